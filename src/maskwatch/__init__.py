@@ -1,0 +1,38 @@
+"""Tells who wears a mask, whether it is worn properly, and what kind it is."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from maskwatch.core.errors import MaskwatchError, MediaError, ModelError
+from maskwatch.core.policy import Policy
+from maskwatch.core.results import Face, Result
+from maskwatch.core.words import Kind, Verdict, Wear
+
+if TYPE_CHECKING:
+    from maskwatch.media.drawing import draw
+    from maskwatch.media.photos import read_photo
+    from maskwatch.vision.checker import Checker
+
+__all__ = [
+    "Checker",
+    "Face",
+    "Kind",
+    "MaskwatchError",
+    "MediaError",
+    "ModelError",
+    "Policy",
+    "Result",
+    "Verdict",
+    "Wear",
+    "draw",
+    "read_photo",
+]
+
+# These need NumPy and OpenCV, which `maskwatch --help` should not wait for.
+_LAZY = {"Checker": "vision.checker", "draw": "media.drawing", "read_photo": "media.photos"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

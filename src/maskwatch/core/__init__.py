@@ -1,0 +1,1 @@
+"""Plain values and geometry. Nothing here reads or writes."""

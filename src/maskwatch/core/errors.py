@@ -1,0 +1,17 @@
+"""Errors whose message is meant for the user."""
+
+
+class MaskwatchError(Exception):
+    """Base of every error that maskwatch raises on purpose."""
+
+
+class MediaError(MaskwatchError, ValueError):
+    """A photo or video cannot be read."""
+
+
+class ModelError(MaskwatchError, ValueError):
+    """A model folder, file or runtime cannot be used."""
+
+
+class DataError(MaskwatchError, ValueError):
+    """A labelled data set or a training run's folder cannot be used."""
