@@ -1,0 +1,132 @@
+"""From a photo in any form to upright BGR pixels."""
+
+import io
+import os
+import warnings
+from pathlib import Path
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+
+from maskwatch.core.boxes import Pixels
+from maskwatch.core.errors import MediaError
+
+PhotoSource = str | os.PathLike[str] | bytes | bytearray | memoryview | Image.Image | Pixels
+
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP")
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".avif", ".heic", ".heif", ".hif", ".tif", ".tiff", ".bmp"}
+)
+SAMPLE = Path(__file__).with_name("astronaut.jpg")
+"""Eileen Collins, photographed by NASA. Public domain."""
+MOST_PIXELS = 250_000_000
+_TOO_LARGE = f"larger than the limit of {MOST_PIXELS // 10**6} megapixels"
+_STRIP_PIXELS = 1 << 19
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+pillow_heif.register_heif_opener(thumbnails=False)
+# Pillow has one limit for a whole process: it warns above it and refuses above twice that. Its default would refuse a
+# 200-megapixel phone photo. A limit that the program chose itself stays.
+if Image.MAX_IMAGE_PIXELS == 2**30 // 12:
+    Image.MAX_IMAGE_PIXELS = MOST_PIXELS // 2
+    warnings.simplefilter("ignore", Image.DecompressionBombWarning, append=True)
+
+
+def read_photo(source: PhotoSource) -> Pixels:
+    """Upright uint8 BGR pixels of a path, a file's bytes, a PIL image or an array. Raises `MediaError` with the cause."""
+    if isinstance(source, np.ndarray):
+        return _from_array(source)
+    if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview | Image.Image):
+        raise MediaError(f"expected a path, bytes, a PIL image or a BGR array, not {type(source).__name__}")
+    try:
+        if isinstance(source, Image.Image):
+            return _from_pillow(source)
+        with open(source, "rb") if isinstance(source, str | os.PathLike) else io.BytesIO(source) as file:
+            return _from_file(file if file.seekable() else io.BytesIO(file.read()))
+    except MediaError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise MediaError(_TOO_LARGE) from error
+    except Exception as error:  # decoders raise many kinds
+        reason = error.strerror if isinstance(error, OSError) else None
+        raise MediaError(reason.lower() if reason else f"cut off or damaged: {str(error).strip()}") from error
+
+
+def _from_file(file: BinaryIO) -> Pixels:
+    start = file.read(16)
+    if not start:
+        raise MediaError("empty file")
+    try:
+        with Image.open(file, formats=FORMATS) as image:
+            return _from_pillow(image)
+    except UnidentifiedImageError as error:
+        for name in FORMATS:
+            recognises = Image.OPEN[name][1]
+            if recognises and recognises(start) is True:
+                raise MediaError(f"cut off or damaged: cannot read its {name} header") from error
+        raise MediaError("not an image (JPEG, PNG, WebP, AVIF, HEIC, TIFF or BMP)") from error
+
+
+def _check_size(width: int, height: int) -> None:
+    if not width * height:
+        raise MediaError("the image has no pixels")
+    if width * height > MOST_PIXELS:
+        raise MediaError(_TOO_LARGE)
+
+
+def _from_pillow(image: Image.Image) -> Pixels:
+    _check_size(*image.size)
+    image.load()  # turns a TIFF upright by itself
+    turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    if turn is not None:
+        image = image.transpose(turn)
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        image = (
+            ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
+            or image
+        )
+    width, height = image.size
+    pixels, rows = np.empty((height, width, 3), np.uint8), max(1, _STRIP_PIXELS // width)
+    for top in range(0, height, rows):  # strips stay in the CPU's cache, and spare whole copies
+        pixels[top : top + rows] = _bgr(
+            image if rows >= height else image.crop((0, top, width, min(top + rows, height)))
+        )
+    return pixels
+
+
+def _bgr(image: Image.Image) -> Pixels:
+    if image.mode.startswith("I"):
+        return _from_array(np.asarray(image).clip(0, 65535).astype(np.uint16))
+    if image.mode == "F":
+        raise MediaError("floating-point pixels have no set range: save the image with 8 or 16 bits")
+    if image.has_transparency_data:
+        return _from_array(cv2.cvtColor(np.asarray(image.convert("RGBA")), cv2.COLOR_RGBA2BGRA))
+    rgb = image if image.mode == "RGB" else image.convert("RGB")
+    return np.frombuffer(rgb.tobytes("raw", "BGR"), np.uint8).reshape(image.height, image.width, 3)
+
+
+def _from_array(array: Pixels) -> Pixels:
+    channels = array.shape[2] if array.ndim == 3 else 1
+    if array.ndim not in (2, 3) or channels not in (1, 3, 4):
+        raise MediaError(f"expected an array of shape (height, width, 3), not {array.shape}")
+    _check_size(array.shape[1], array.shape[0])
+    if array.dtype == np.uint16:
+        array = (array >> 8).astype(np.uint8)
+    if array.dtype != np.uint8:
+        raise MediaError(f"expected uint8 or uint16 pixels, not {array.dtype}")
+    array = np.ascontiguousarray(array)
+    if channels == 4:  # what a viewer shows: the picture on white
+        ink = cv2.multiply(~array[..., :3], cv2.cvtColor(array[..., 3], cv2.COLOR_GRAY2BGR), scale=1 / 255)
+        return cv2.bitwise_not(ink)
+    return cv2.cvtColor(array, cv2.COLOR_GRAY2BGR) if channels == 1 else array

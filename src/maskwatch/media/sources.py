@@ -1,0 +1,58 @@
+"""From the files, folders and patterns that a user names to a list of files."""
+
+import glob
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from maskwatch.media.photos import SUFFIXES
+
+
+def is_media(path: str | Path) -> bool:
+    """Whether a file's name says that it is a photo."""
+    return os.path.splitext(path)[1].lower() in SUFFIXES
+
+
+def _is_wanted(path: str) -> bool:
+    special = os.path.exists(path) and not os.path.isfile(path)  # reading a pipe would wait for ever
+    return is_media(path) and not os.path.basename(path).startswith(".") and not special
+
+
+def _walk(folder: str, leave_out: Path | None, above: frozenset[str] = frozenset()) -> Iterator[str]:
+    real = os.path.realpath(folder)
+    if real in above or (above and Path(real) == leave_out):
+        return
+    try:
+        entries = sorted((entry.path, entry.is_dir()) for entry in os.scandir(folder) if not entry.name.startswith("."))
+    except OSError:
+        yield folder  # reading it reports the cause
+        return
+    for path, is_folder in entries:
+        if is_folder:
+            yield from _walk(path, leave_out, above | {real})
+        elif _is_wanted(path):
+            yield path
+
+
+def _matches(pattern: str) -> list[str]:
+    """Folders that exist are taken as typed, so that `shift [2]/*.jpg` works."""
+    whole = Path(os.path.expanduser(pattern))
+    root = next((parent for parent in whole.parents if os.path.isdir(parent)), Path())
+    return sorted(str(root / match) for match in glob.glob(str(whole.relative_to(root)), root_dir=root, recursive=True))
+
+
+def expand(sources: Iterable[str], leave_out: Path | None = None) -> list[str]:
+    """Each file once, in order. Folders and patterns give their media files, hidden ones and the subfolder `leave_out` aside.
+
+    A name that matches nothing is kept, so that reading it reports it.
+    """
+    leave_out = leave_out and leave_out.resolve()
+    files: list[str] = []
+    for source in sources:
+        matches = _matches(source) if source and not os.path.lexists(source) else []
+        for path in matches or [source]:
+            if os.path.isdir(path):
+                files += _walk(path, leave_out)
+            elif not matches or _is_wanted(path):
+                files.append(path)
+    return list(dict.fromkeys(files))
