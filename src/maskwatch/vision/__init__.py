@@ -1,0 +1,1 @@
+"""The engine: finder, reader and the runtimes under them."""

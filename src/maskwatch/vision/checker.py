@@ -1,0 +1,78 @@
+"""The engine: finder, then reader, then policy."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+from maskwatch.core import boxes
+from maskwatch.core.boxes import Floats, Indices
+from maskwatch.core.policy import Policy
+from maskwatch.core.results import Face, Result
+from maskwatch.media.photos import PhotoSource, read_photo
+from maskwatch.vision.finder import Finder
+from maskwatch.vision.reader import Reader
+from maskwatch.vision.runtimes import Backend
+
+MOST_INSIDE = 0.7
+"""A box that shares more of its area with a better one is a part of that face, or its surroundings."""
+
+
+class Checker:
+    """Finds the faces in a picture and judges each. One checker may serve many threads.
+
+    Args:
+        policy: Which masks pass: `any`, `medical` or `respirator`.
+        threads: How many threads the networks use for one picture.
+        model: A model folder, in place of the bundled weights.
+        crowd: Look for faces at up to 12 megapixels, not a third of one. Slower; for small faces in large pictures.
+        min_score: The least score to report, in place of the model's own.
+        runtime: `openvino`, `onnxruntime` or `cuda`. By default, OpenVINO where it is installed.
+        precision: `int8` or `float`. By default, int8 on a CPU.
+    """
+
+    def __init__(
+        self,
+        policy: str = "any",
+        threads: int = 1,
+        *,
+        model: str | os.PathLike[str] | None = None,
+        crowd: bool = False,
+        min_score: float | None = None,
+        runtime: str | None = None,
+        precision: str | None = None,
+    ) -> None:
+        self.policy = Policy(policy)
+        if min_score is not None and not 0 <= min_score <= 1:
+            raise ValueError(f"min_score must lie between 0 and 1, not {min_score}")
+        self.backend = Backend.choose(runtime, precision, threads)
+        folder = None if model is None else Path(model)
+        self.finder = Finder(folder, self.backend, crowd)
+        self.reader = Reader(folder, self.backend)
+        self.min_score = self.reader.thresholds["face"] if min_score is None else min_score
+
+    def check(self, image: PhotoSource) -> Result:
+        """Checks a path, a file's bytes, a PIL image, or a BGR array as OpenCV gives it. Raises `MediaError` if it cannot."""
+        pixels = read_photo(image)
+        xyxy, found = self.finder.find(pixels)
+        faces = []
+        if len(xyxy):
+            readings = self.reader.read(pixels, xyxy)
+            scores = self.score(found, readings.face)
+            for i in self.sift(xyxy, scores):
+                wear, kind = self.reader.name(readings.wear[i], readings.kind[i])
+                x1, y1, x2, y2 = map(round, xyxy[i].tolist())
+                landmarks = tuple((round(x, 1), round(y, 1)) for x, y in readings.landmarks[i].tolist())
+                faces.append(
+                    Face((x1, y1, x2, y2), float(scores[i]), wear, kind, self.policy.judge(wear, kind), landmarks)
+                )
+        return Result(pixels.shape[1], pixels.shape[0], faces)
+
+    def score(self, found: Floats, read: Floats) -> Floats:
+        """Joins the finder's and the reader's belief that each box is a face."""
+        return np.asarray(np.sqrt(found * read, dtype=float).round(3))
+
+    def sift(self, xyxy: Floats, scores: Floats) -> Indices:
+        """Which boxes are faces, surest first."""
+        kept = boxes.suppress(xyxy, scores, 1, MOST_INSIDE)
+        return kept[scores[kept] >= self.min_score]

@@ -1,0 +1,55 @@
+"""Model folders: a manifest that names the finder's and the reader's files."""
+
+import json
+from pathlib import Path
+
+from maskwatch.core.errors import ModelError
+
+BUNDLED = Path(__file__).with_name("weights")
+MANIFEST = "manifest.json"
+FORMAT = 1
+ROLES = ("finder", "reader")
+RECORD_KEY = "maskwatch"
+"""The ONNX metadata entry in which a model file keeps its labels, input size and thresholds, as JSON."""
+
+Files = dict[str, str]
+
+
+def read_manifest(folder: Path) -> dict[str, Files]:
+    """The file names that a folder's manifest gives for each role."""
+    path = folder / MANIFEST
+    try:
+        manifest = json.loads(path.read_bytes())
+    except OSError as error:
+        raise ModelError(f"{folder} is not a model folder: cannot read its {MANIFEST} ({error.strerror})") from error
+    except ValueError as error:
+        raise ModelError(f"{path} is not valid JSON: {error}") from error
+    if not isinstance(manifest, dict) or manifest.pop("format", None) != FORMAT:
+        raise ModelError(f'{path} needs "format": {FORMAT}, the only format that this version of maskwatch reads')
+    for role, files in manifest.items():
+        if role not in ROLES:
+            raise ModelError(f"{path} has an unknown key {role!r}; it may name {' and '.join(ROLES)}")
+        if not isinstance(files, dict) or not all(isinstance(name, str) for name in files.values()):
+            raise ModelError(f'{path}: {role!r} must look like {{"int8": "{role}.int8.onnx", "float": "{role}.onnx"}}')
+    if not manifest:
+        raise ModelError(f"{path} names no model")
+    return manifest
+
+
+def model_file(folder: Path | None, role: str, form: str) -> Path:
+    """The `int8`, `float` or `weights` file of a role. A role that the folder leaves out is filled by the bundled one."""
+    if folder is None or role not in read_manifest(folder):
+        folder = BUNDLED
+    files = read_manifest(folder)[role]
+    if form not in files:
+        raise ModelError(f"{folder / MANIFEST} names no {form} file for the {role}")
+    path = folder / files[form]
+    if not path.is_file():
+        raise ModelError(f"{path}, named in {MANIFEST}, is missing")
+    return path
+
+
+def add_to_manifest(folder: Path, role: str, files: Files) -> None:
+    """Names a role's files in a folder's manifest, keeping its other entries."""
+    known = read_manifest(folder) if (folder / MANIFEST).exists() else {}
+    (folder / MANIFEST).write_text(json.dumps({"format": FORMAT, **known, role: files}, indent=2) + "\n")

@@ -1,0 +1,62 @@
+"""The second stage: whether a box holds a face, and what that face wears."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from maskwatch.core import boxes
+from maskwatch.core.boxes import Floats, Pixels
+from maskwatch.core.words import Kind, Wear
+from maskwatch.media.resample import warp
+from maskwatch.vision.crops import CONTEXT, crop_map
+from maskwatch.vision.runtimes import Backend
+
+
+@dataclass(frozen=True)
+class Readings:
+    """The reader's probabilities for n boxes: face (n,), wear (n, wears) and kind (n, kinds); and landmarks (n, 5, 2)."""
+
+    face: Floats
+    wear: Floats
+    kind: Floats
+    landmarks: Floats
+
+
+def _softmax(logits: Floats) -> Floats:
+    odds = np.exp(logits - logits.max(1, keepdims=True))
+    return np.asarray(odds / odds.sum(1, keepdims=True))
+
+
+class Reader:
+    """Reads crops cut from the full frame."""
+
+    def __init__(self, folder: Path | None, backend: Backend) -> None:
+        self.session, record = backend.load(folder, "reader", ("side", "wears", "kinds", "thresholds"))
+        self.side: int = record["side"]
+        self.wears = [Wear(name) for name in record["wears"]]
+        self.kinds = [Kind(name) for name in record["kinds"]]
+        self.thresholds: dict[str, float] = record["thresholds"]
+
+    def read(self, image: Pixels, xyxy: Floats) -> Readings:
+        """Reads one box or more, (n, 4)."""
+        crops = np.stack([warp(image, crop_map(box, self.side), self.side, self.side) for box in xyxy])
+        face, wear, kind, offsets = self.session(crops)
+        sides = CONTEXT * boxes.sizes(xyxy).max(1)
+        landmarks = boxes.centres(xyxy)[:, None] + offsets.reshape(-1, 5, 2) * sides[:, None, None]
+        return Readings(1 / (1 + np.exp(-face[:, 0])), _softmax(wear), _softmax(kind), landmarks)
+
+    def name(self, wear: Floats, kind: Floats) -> tuple[Wear, Kind | None]:
+        """The words for one face's probabilities. A mask needs more than a majority: it is the costly one to get wrong."""
+        wears = dict(zip(self.wears, wear.tolist(), strict=True))
+        mask = wears.pop(Wear.MASK)
+        if mask >= self.thresholds["mask"]:
+            return Wear.MASK, self._kind(dict(zip(self.kinds, kind.tolist(), strict=True)))
+        return (max(wears, key=wears.__getitem__) if 1 - mask >= self.thresholds["breach"] else Wear.UNSURE), None
+
+    def _kind(self, kinds: dict[Kind, float]) -> Kind | None:
+        """Cloth or medical comes first, so that doubt between the two medical kinds does not fail a mask."""
+        cloth = kinds.pop(Kind.CLOTH)
+        if 1 - cloth >= self.thresholds["medical"]:
+            return max(kinds, key=kinds.__getitem__)
+        return Kind.CLOTH if cloth >= self.thresholds["cloth"] else None
