@@ -1,0 +1,28 @@
+"""Running a checker over labelled photos."""
+
+import copy
+from pathlib import Path
+
+from maskwatch.core.boxes import Floats
+from maskwatch.core.cores import map_in_order
+from maskwatch.lab.datasets import is_table, read_labels, read_pixels
+from maskwatch.lab.figures import Figures, portrait_figures, scene_figures
+from maskwatch.lab.precision import curves
+from maskwatch.media.progress import track
+from maskwatch.vision.checker import Checker
+
+
+def evaluate(
+    checker: Checker, labels: Path, photos: Path | None = None, workers: int = 1
+) -> tuple[Figures, dict[str, Floats]]:
+    """The figures of what the checker reports, and precision curves that also take in the faces it scores too low."""
+    listed, eager = read_labels(labels, photos), copy.copy(checker)
+    eager.min_score = 0
+    results = map_in_order(lambda photo: (photo, eager.check(read_pixels(photo)).faces), listed, workers)
+    checked = list(track(results, "Checking", len(listed)))
+    reported = [(photo, [face for face in faces if face.score >= checker.min_score]) for photo, faces in checked]
+    figures = portrait_figures(reported) if is_table(labels) else scene_figures(reported)
+    precision = curves(checked)
+    return figures | {
+        "ap50": {name: round(100 * float(curve.mean()), 1) for name, curve in precision.items()}
+    }, precision

@@ -1,0 +1,37 @@
+"""Pictures of an evaluation."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from maskwatch.core.boxes import Floats
+from maskwatch.lab.precision import RECALLS
+
+
+def plot_curves(curves: dict[str, Floats], path: Path) -> None:
+    figure = Figure((6.4, 4.8), layout="constrained")
+    axes = figure.subplots()
+    for name, curve in curves.items():
+        axes.plot(RECALLS, curve, "k--" if name == "face" else "-", label=f"{name}: AP50 {100 * curve.mean():.1f}")
+    axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1), ylim=(0, 1.02), title="Precision and recall at IoU 0.5")
+    axes.grid(alpha=0.3)
+    if curves:
+        axes.legend(loc="lower left")
+    figure.savefig(path, dpi=130)
+
+
+def plot_confusion(confusion: dict[str, dict[str, int]], path: Path) -> None:
+    tally = np.array([list(row.values()) for row in confusion.values()])
+    shares = tally / np.maximum(tally.sum(1, keepdims=True), 1)
+    figure = Figure((6.4, 4.4), layout="constrained")
+    axes = figure.subplots()
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (y, x), share in np.ndenumerate(shares):
+        axes.text(
+            x, y, f"{tally[y, x]}\n{share:.0%}", ha="center", va="center", color="white" if share > 0.55 else "black"
+        )
+    axes.set_xticks(range(tally.shape[1]), list(next(iter(confusion.values()))))
+    axes.set_yticks(range(len(tally)), list(confusion))
+    axes.set(xlabel="Reported", ylabel="Labelled", title="Faces, and their share of each row")
+    figure.savefig(path, dpi=130)

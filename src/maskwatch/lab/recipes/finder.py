@@ -1,0 +1,107 @@
+"""The finder: trained from scratch on mosaics, with quality focal and GIoU losses."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.optim import AdamW, Optimizer
+from torchvision.ops import generalized_box_iou_loss
+
+from maskwatch.lab.corpus import load_split
+from maskwatch.lab.mosaic import SIDE, Mosaics
+from maskwatch.lab.muon import KernelMuon
+from maskwatch.lab.nets import FinderNet
+from maskwatch.lab.recipes.base import Batch, Recipe
+from maskwatch.vision import grid
+
+BATCH = 32
+LEVEL_HEIGHTS = ((0, 56), (24, 128), (56, 1e9))
+"""The face heights that each stride may answer for."""
+MOST_CELLS = 6
+"""How many cells one face may train."""
+
+
+def _candidates(xyxy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each face, the 3 x 3 cells about its centre on each level, and which of them may answer; each (n, 27)."""
+    centre, size = (xyxy[:, None, :2] + xyxy[:, None, 2:]) / 2, xyxy[:, None, 2:] - xyxy[:, None, :2]
+    ring = np.mgrid[-1:2, -1:2].reshape(2, 9).T
+    indices, allowed, first = [], [], 0
+    for stride, (low, high) in zip(grid.STRIDES, LEVEL_HEIGHTS, strict=True):
+        across = SIDE // stride
+        cell = (centre // stride).astype(int) + ring
+        inside = (np.abs((cell + 0.5) * stride - centre) <= np.maximum(size / 2, 0.75 * stride)).all(-1)
+        allowed.append(inside & ((cell >= 0) & (cell < across)).all(-1) & (low <= size[..., 1]) & (size[..., 1] < high))
+        indices.append(first + cell.clip(0, across - 1) @ (1, across))
+        first += across**2
+    return np.concatenate(indices, 1), np.concatenate(allowed, 1)
+
+
+def _batch(mosaics: Mosaics, rng: Generator) -> dict[str, np.ndarray]:
+    pictures, rows = zip(*(mosaics.draw(rng) for _ in range(BATCH)), strict=True)
+    faces = np.concatenate(rows).astype(np.float32)
+    cell, allowed = _candidates(faces[:, :4])
+    return {
+        "pixels": np.stack(pictures),
+        "picture": np.repeat(np.arange(BATCH), [len(r) for r in rows])[:, None],
+        "xyxy": faces[:, None, :4],
+        "cell": cell,
+        "wanted": allowed & (faces[:, 4:] == 1),
+        "ignored": allowed & (faces[:, 4:] == 0),
+    }
+
+
+def _iou(a: Tensor, b: Tensor) -> Tensor:
+    shared = (torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])).clamp(min=0).prod(-1)
+    return shared / ((a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1) - shared)
+
+
+class FinderRecipe(Recipe):
+    name = "finder"
+    steps = 100_000
+    outputs = ("logits", "offsets")
+
+    def __init__(self, data: Path) -> None:
+        self.net = FinderNet()
+        self.mosaics = Mosaics(*load_split(data, "train"))
+        held_out, rng = Mosaics(*load_split(data, "val")), np.random.default_rng(0)
+        self.val = [{k: torch.from_numpy(v) for k, v in _batch(held_out, rng).items()} for _ in range(24)]
+
+    def batch(self, rng: Generator) -> dict[str, np.ndarray]:
+        return _batch(self.mosaics, rng)
+
+    def loss(self, outputs: tuple[Tensor, ...], batch: Batch) -> Tensor:
+        logits, offsets = outputs
+        picture, cell = batch["picture"].expand_as(batch["cell"]), batch["cell"]
+        at = torch.from_numpy(grid.cells(SIDE, SIDE)).to(logits.device)[cell]
+        centre, size = grid.decode(offsets[picture, cell].clamp(-4, 4), at)
+        said, true = torch.cat([centre - size / 2, centre + size / 2], -1), batch["xyxy"].expand(-1, cell.shape[1], -1)
+        with torch.no_grad():  # Each face trains the cells that already answer it best.
+            overlap = _iou(said, true) * batch["wanted"]
+            fitness = (logits[picture, cell].sigmoid() ** 0.5 * overlap**3 + 1e-12) * batch["wanted"]
+            count = overlap.topk(MOST_CELLS + 2).values.sum(1, keepdim=True).round().clamp(1, MOST_CELLS)
+            chosen = (fitness.argsort(descending=True).argsort() < count) & batch["wanted"]
+            quality, weight = torch.zeros_like(logits), torch.ones_like(logits)
+            weight[picture[batch["ignored"]], cell[batch["ignored"]]] = 0
+            weight[picture[chosen], cell[chosen]] = 1
+            # Sources draw boxes differently, so the root keeps a fair box from lowering a sure face's score.
+            quality[picture[chosen], cell[chosen]] = overlap[chosen].sqrt()
+        entropy = functional.binary_cross_entropy_with_logits(logits, quality, weight, reduction="none")
+        focal = (entropy * (logits.sigmoid() - quality).square()).sum()
+        placing: Tensor = generalized_box_iou_loss(said[chosen], true[chosen], reduction="sum")
+        return (2 * focal + placing) / chosen.sum().clamp(min=1)
+
+    def optimizers(self) -> list[Optimizer]:
+        # Muon's rule suits hidden kernels; the stem, output layers and norms stay with AdamW.
+        kernels: list[Tensor] = [p for p in self.net.parameters() if p.ndim == 4 and min(p.shape[:2]) >= 16]
+        rest = [p for p in self.net.parameters() if not any(p is kernel for kernel in kernels)]
+        return [KernelMuon(kernels, lr=2e-3, weight_decay=0.05), AdamW(rest, lr=2e-3, weight_decay=0, fused=True)]
+
+    def validate(self, net: nn.Module) -> dict[str, float]:
+        return {"loss": float(np.mean([self.loss(net(batch["pixels"]), batch).item() for batch in self.val]))}
+
+    def record(self) -> dict[str, Any]:
+        return {"role": "finder", "pixels": 640 * 448, "threshold": 0.25}

@@ -1,0 +1,94 @@
+"""The reader: an ImageNet network fine-tuned to tell face, wear, kind and landmarks from one crop."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.optim import AdamW, Optimizer
+
+from maskwatch.core.words import KINDS, SEEN_WEARS
+from maskwatch.lab.corpus import load_split
+from maskwatch.lab.nets import ReaderNet
+from maskwatch.lab.portraits import Crop, Portraits, false_boxes
+from maskwatch.lab.recipes.base import Batch, Recipe
+from maskwatch.media.resample import warp
+from maskwatch.vision.crops import crop_map
+from maskwatch.vision.finder import Finder
+from maskwatch.vision.runtimes import Backend
+
+BATCH = 64
+SIDE = ReaderNet.SIDE
+UNKNOWN = -1
+MINING_THRESHOLD = 0.15
+"""Below the finder's own threshold, for more false boxes to learn from."""
+
+
+def _stack(crops: Sequence[Crop]) -> dict[str, np.ndarray]:
+    landmarks = [np.full((5, 2), np.nan) if crop.landmarks is None else crop.landmarks / SIDE - 0.5 for crop in crops]
+    return {
+        "pixels": np.stack([crop.image for crop in crops]),
+        "face": np.array([[crop.is_face] for crop in crops], np.float32),
+        "wear": np.array([SEEN_WEARS.index(crop.wear) if crop.wear else UNKNOWN for crop in crops]),
+        "kind": np.array([KINDS.index(crop.kind) if crop.kind else UNKNOWN for crop in crops]),
+        "landmarks": np.array(landmarks, np.float32).reshape(-1, 10),
+    }
+
+
+class ReaderRecipe(Recipe):
+    name = "reader"
+    steps = 20_000
+    outputs = ("face", "wear", "kind", "landmarks")
+
+    def __init__(self, data: Path, finder_folder: Path | None, imagenet: bool = True) -> None:
+        self.net = ReaderNet(pretrained=imagenet)
+        finder = Finder(finder_folder, Backend.choose())
+        finder.threshold = MINING_THRESHOLD
+        scenes, portraits = load_split(data, "train")
+        self.portraits = Portraits(scenes, portraits, false_boxes(scenes, finder), SIDE)
+        self.val = _stack(
+            [
+                Crop(warp(example.image, crop_map(label.xyxy, SIDE), SIDE, SIDE), True, label.wear, label.kind)
+                for examples in load_split(data, "val")
+                for example in examples
+                for label in example.labels
+                if not label.ignored
+            ]
+        )
+
+    def batch(self, rng: Generator) -> dict[str, np.ndarray]:
+        return _stack([self.portraits.draw(rng) for _ in range(BATCH)])
+
+    def loss(self, outputs: tuple[Tensor, ...], batch: Batch) -> Tensor:
+        face, wear, kind, landmarks = outputs
+        total = functional.binary_cross_entropy_with_logits(face, batch["face"] * 0.99 + 0.005, reduction="sum")
+        for logits, true in ((wear, batch["wear"]), (kind, batch["kind"])):  # a few percent of labels are wrong
+            total += functional.cross_entropy(logits, true, ignore_index=UNKNOWN, label_smoothing=0.05, reduction="sum")
+        known = ~batch["landmarks"].isnan()
+        total += 0.5 * functional.smooth_l1_loss(
+            landmarks[known], batch["landmarks"][known], beta=0.02, reduction="sum"
+        )
+        return total / len(face)
+
+    def optimizers(self) -> list[Optimizer]:
+        learning = [p for p in self.net.parameters() if p.requires_grad]
+        groups = [
+            {"params": [p for p in learning if p.ndim > 1]},
+            {"params": [p for p in learning if p.ndim <= 1], "weight_decay": 0},
+        ]
+        return [AdamW(groups, lr=1e-3, weight_decay=0.05, fused=True)]
+
+    def validate(self, net: nn.Module) -> dict[str, float]:
+        answers = [net(pixels) for pixels in torch.from_numpy(self.val["pixels"]).split(BATCH)]
+        wear, kind = (torch.cat([answer[i] for answer in answers]).argmax(1).numpy() for i in (1, 2))
+        right = {str(name): wear[self.val["wear"] == i] == i for i, name in enumerate(SEEN_WEARS)}
+        right["kind"] = (kind == self.val["kind"])[self.val["kind"] != UNKNOWN]
+        return {name: 100 * float(hits.mean()) for name, hits in right.items() if hits.size}
+
+    def record(self) -> dict[str, Any]:
+        thresholds = {"face": 0.4, "mask": 0.6, "breach": 0.45, "medical": 0.5, "cloth": 0.55}
+        return {"role": "reader", "side": SIDE, "wears": SEEN_WEARS, "kinds": KINDS, "thresholds": thresholds}
