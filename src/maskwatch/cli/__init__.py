@@ -1,0 +1,46 @@
+"""The `maskwatch` command. Each command's module imports its heavy libraries only when it runs."""
+
+import io
+import sys
+
+import typer
+
+from maskwatch.cli import bench, check, demo, evaluate, train
+from maskwatch.core.errors import MaskwatchError
+
+app = typer.Typer(
+    help="Tells who wears a mask, whether it is worn properly, and what kind it is.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo.demo)
+app.command()(check.check)
+app.command("eval")(evaluate.evaluate)
+app.command()(bench.bench)
+app.command()(train.train)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("maskwatch", version("maskwatch"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(_: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version.")) -> None:
+    pass
+
+
+def main() -> None:
+    """Runs the command. A fault in what the user gave is one line on standard error and exit status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="maskwatch")
+    except (MaskwatchError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

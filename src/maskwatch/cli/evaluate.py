@@ -1,0 +1,76 @@
+"""`maskwatch eval`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from maskwatch.cli import options, outputs
+
+TITLES = {
+    "faces": "Labelled faces",
+    "errors": "Errors per 100 faces",
+    "missed": "  missed",
+    "wrong": "  wrong",
+    "false_faces": "  false faces",
+    "found": "Found, %",
+    "right": "Found and right, %",
+    "taken_for_mask": "Taken for a mask, %",
+    "unsure": "Unsure, %",
+    "kind": "Right kind, %",
+    "medical_kept": "Medical kept, %",
+    "cloth_taken_for_medical": "Cloth taken for medical, %",
+    "bare_right_by_group": "Bare right by group, %",
+    "ap50": "AP50",
+}
+
+
+def _show(figures: dict[str, Any]) -> None:
+    for key, title in TITLES.items():
+        value = figures.get(key)
+        if isinstance(value, dict):
+            value = ", ".join(f"{name} {number}" for name, number in value.items() if number is not None) or None
+        if value is not None:
+            print(f"{title:28}{outputs.printable(str(value))}")
+    rows = figures["confusion"]
+    print(f"\n{'Labelled, reported as':22}" + "".join(f"{said:>10}" for said in rows["mask"]))
+    for true, row in rows.items():
+        print(f"{true:22}" + "".join(f"{count:10}" for count in row.values()))
+
+
+def evaluate(
+    labels: Annotated[
+        Path, Argument(exists=True, dir_okay=False, help="COCO JSON of whole scenes, or a CSV of faces.")
+    ],
+    photos: Annotated[
+        Path | None,
+        Option(metavar="DIR", exists=True, file_okay=False, help="[default: val/ for val.json; a CSV's own folder]"),
+    ] = None,
+    plots: Annotated[
+        Path | None, Option(metavar="DIR", file_okay=False, help="Draw the confusion matrix and curves here.")
+    ] = None,
+    as_json: options.Json = False,
+    crowd: options.Crowd = False,
+    threads: options.Threads = None,
+    model: options.Model = None,
+    runtime: options.Runtime = None,
+    precision: options.Precision = None,
+) -> None:
+    """Measure accuracy on labelled photos."""
+    from maskwatch import Checker
+
+    with options.needs_extra("eval"):
+        from maskwatch.lab import evaluation
+
+        if plots:
+            from maskwatch.lab.plots import plot_confusion, plot_curves
+
+            plots.mkdir(parents=True, exist_ok=True)
+
+    _, cores = options.share_cores(threads, 1)
+    checker = Checker(model=model, crowd=crowd, runtime=runtime, precision=precision)
+    figures, curves = evaluation.evaluate(checker, labels, photos, cores)
+    (outputs.write_json if as_json else _show)(figures)
+    if plots:
+        plot_confusion(figures["confusion"], plots / "confusion.png")
+        plot_curves(curves, plots / "precision-recall.png")

@@ -1,0 +1,40 @@
+"""What several commands share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from maskwatch.core import words
+from maskwatch.core.errors import MaskwatchError
+
+Json = Annotated[bool, Option("--json", help="Write JSON, one object a line.")]
+Model = Annotated[Path | None, Option(metavar="DIR", help="A model folder, in place of the bundled weights.")]
+Crowd = Annotated[bool, Option("--crowd", help="Look closer, for small faces in large pictures. Slower.")]
+Threads = Annotated[int | None, Option(min=1, metavar="N", help="How many cores to use.  [default: all]")]
+Runtime = Annotated[words.Runtime | None, Option(help="What runs the models.  [default: openvino where installed]")]
+Precision = Annotated[words.Precision | None, Option(help="Which model files run.  [default: int8 on a CPU]")]
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turns a failed import into advice."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        advice = f"in maskwatch's source folder, run: pip install '.[{extra}]'"
+        raise MaskwatchError(f"this needs {error.name}, which the {extra} extra brings; {advice}") from error
+
+
+def share_cores(threads: int | None, jobs: int) -> tuple[int, int]:
+    """How many jobs to run at once, and how many threads each gets. Keeps OpenCV from adding threads of its own."""
+    import cv2
+
+    from maskwatch.core.cores import usable_cores
+
+    cv2.setNumThreads(0)
+    cores = min(threads or usable_cores(), usable_cores())
+    workers = max(1, min(cores, jobs))
+    return workers, cores // workers
