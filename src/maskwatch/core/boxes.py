@@ -45,7 +45,7 @@ def shared_areas(a: Floats, b: Floats) -> Floats:
 def iou(a: Floats, b: Floats) -> Floats:
     """Intersection over union of each box of `a` with each of `b`, (len(a), len(b))."""
     shared = shared_areas(a, b)
-    return shared / (areas(a)[:, None] + areas(b) - shared + 1e-9)
+    return np.asarray(shared / (areas(a)[:, None] + areas(b) - shared + 1e-9))
 
 
 def suppress(xyxy: Floats, scores: Floats, most_iou: float, most_inside: float = 1.0) -> Indices:

@@ -37,7 +37,7 @@ def with_mask(image: Pixels, landmarks: Floats, proper: bool, scrap: Pixels, rng
 
 
 def _limbs(rng: Generator) -> list[tuple[Floats, float]]:
-    """A hand's parts as polylines with widths, in face units: the knuckles lie about the origin and the fingers go up."""
+    """A hand's parts as polylines with widths, in face units: knuckles about the origin, fingers up."""
     spread, curl, length = rng.uniform(0, 0.14), rng.normal() * 0.12, rng.uniform(0.5, 1.25)
     limbs = [(np.array([(0, 1.0), (rng.normal() * 0.7, 4)]), 0.95), (np.array([(0, 0.35), (0, 0.8)]), 1.25)]
     limbs.append((np.array([(0.45, 0.8), (0.85, 0.35), (rng.uniform(0.75, 1.2), -0.15)]), 0.32))
@@ -80,7 +80,7 @@ def with_hand(image: Pixels, landmarks: Floats, rng: Generator) -> Pixels:
 
 
 def with_object(image: Pixels, landmarks: Floats, scrap: Pixels, rng: Generator) -> Pixels:
-    """Holds a card, book or cup, cut from the picture `scrap`, over the mouth. Unlike a mask, it ignores the jaw's line."""
+    """Holds a card, book or cup, cut from the picture `scrap`, over the mouth. No mask is so square."""
     width, height = log_uniform(rng, 0.6, 2.2), rng.uniform(1.6, 3.5)
     corners = np.array([(-width, 0), (width, 0), (width, height), (-width, height)]) + rng.normal(size=(4, 2)) * 0.08
     pose = placement(np.zeros(2), (rng.normal() * 0.25 * width, rng.uniform(0.25, 0.8)), 1, rng.normal() * 14)

@@ -20,7 +20,7 @@ class Mosaics:
 
     def __init__(self, scenes: list[Example], portraits: list[Example]) -> None:
         self.scenes = scenes
-        self.faces = [(scene, i) for scene in scenes for i in np.flatnonzero(~scene.ignored)]
+        self.faces = [(scene, int(i)) for scene in scenes for i in np.flatnonzero(~scene.ignored)]
         # A crowd counts for more than one face but less than all of them; the scarce wears count double.
         scarce = (Wear.COVERED, Wear.INCORRECT)
         weights = np.array([len(s.labels) ** -0.35 * (1 + (s.labels[i].wear in scarce)) for s, i in self.faces])
@@ -33,7 +33,7 @@ class Mosaics:
             picture, rows = self._tile(rng, SIDE, SIDE, log_uniform(rng, 28, 260))
             return degrade(picture, rng), rows
         picture = np.empty((SIDE, SIDE, 3), np.uint8)
-        x, y = rng.integers(SIDE * 0.3, SIDE * 0.7, size=2).tolist()
+        x, y = rng.integers(int(SIDE * 0.3), int(SIDE * 0.7), size=2).tolist()
         parts = []
         for left, top, right, bottom in ((0, 0, x, y), (x, 0, SIDE, y), (0, y, x, SIDE), (x, y, SIDE, SIDE)):
             tile, rows = self._tile(rng, right - left, bottom - top, log_uniform(rng, 11, 64))
@@ -42,6 +42,7 @@ class Mosaics:
         return degrade(picture, rng), np.concatenate(parts)
 
     def _tile(self, rng: Generator, width: int, height: int, face_height: float) -> tuple[Pixels, Floats]:
+        focus: Floats
         choice = rng.random()
         target = rng.uniform(0.1, 0.9) * width, rng.uniform(0.1, 0.9) * height
         if choice < 0.22:  # anywhere in any scene: mostly background

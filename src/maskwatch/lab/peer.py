@@ -16,7 +16,7 @@ THRESHOLD, MOST_IOU = 0.4, 0.3
 class Peer:
     """An ONNX detector with RFB-640's interface, on ONNX Runtime.
 
-    It takes RGB of a fixed size as (x - 127) / 128, and gives class scores, background first, and corner boxes in 0 to 1.
+    It takes RGB as (x - 127) / 128, and gives class scores, background first, and corner boxes in 0 to 1.
     """
 
     def __init__(self, path: Path, threads: int) -> None:

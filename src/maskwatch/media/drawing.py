@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from maskwatch.core.boxes import Pixels
 from maskwatch.core.results import Face, Result
-from maskwatch.core.words import Verdict
+from maskwatch.core.words import Verdict, Wear
 from maskwatch.media.photos import PhotoSource, read_photo
 
 Colour = tuple[int, int, int]
@@ -45,7 +45,7 @@ def put_tag(
 
 def _words(face: Face, brief: bool) -> str:
     what = face.kind or face.wear.replace("_", " ")
-    return what if brief or face.verdict == face.wear else f"{face.verdict.upper()} {what}"
+    return what if brief or face.wear is Wear.UNSURE else f"{face.verdict.upper()} {what}"
 
 
 def draw(image: PhotoSource, result: Result) -> Pixels:

@@ -12,7 +12,7 @@ OVER_NOSE, UNDER_NOSE, UNDER_MOUTH = 0.2, 0.8, 1.25
 """Heights of a mask's top edge, in face units: the eyes are at 0 and the mouth at 1."""
 CHIN = 1.8
 _SIDE = 128
-_Y, _X = np.mgrid[0 : 1 : _SIDE * 1j, -1 : 1 : _SIDE * 1j].astype(np.float32)  # type: ignore[misc]
+_Y, _X = np.mgrid[0 : 1 : _SIDE * 1j, -1 : 1 : _SIDE * 1j].astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -55,13 +55,13 @@ def _fabric(style: MaskStyle) -> Pixels:
     if style.pleats:
         shade *= 0.92 + 0.14 * ((_Y + 0.12 * _X**2 * (1 - 2 * _Y)) * (style.pleats + 1) % 1)
     base = np.array(style.bgr, np.float32) if style.cloth is None else cv2.resize(style.cloth, (_SIDE, _SIDE))
-    return cv2.convertScaleAbs(base * shade[..., None] + 25 * (shade[..., None] - 0.6))
+    return np.asarray(cv2.convertScaleAbs(base * shade[..., None] + 25 * (shade[..., None] - 0.6)))
 
 
 def paste_mask(image: Pixels, landmarks: Floats, top: float = OVER_NOSE, style: MaskStyle = MaskStyle()) -> Pixels:
     """A copy of the picture with a mask from the height `top` to the chin of the face with these five landmarks."""
     frame = face_frame(landmarks)
-    nose = float(np.clip(move(landmarks[2], cv2.invertAffineTransform(frame))[0], -0.4, 0.4))
+    nose = float(np.clip(move(landmarks[2], np.asarray(cv2.invertAffineTransform(frame), float))[0], -0.4, 0.4))
     middle = -0.9 * nose  # a turned head shows more of the far side from its nose
     edge, chin = 0.75 * top + 0.22, CHIN + 0.12 * top
     half = 1.04 - 0.12 * top

@@ -2,6 +2,7 @@
 
 import io
 import os
+import struct
 import warnings
 from pathlib import Path
 from typing import BinaryIO
@@ -44,7 +45,7 @@ if Image.MAX_IMAGE_PIXELS == 2**30 // 12:
 
 
 def read_photo(source: PhotoSource) -> Pixels:
-    """Upright uint8 BGR pixels of a path, a file's bytes, a PIL image or an array. Raises `MediaError` with the cause."""
+    """Upright uint8 BGR pixels of a path, a file's bytes, a PIL image or an array; or `MediaError` with the cause."""
     if isinstance(source, np.ndarray):
         return _from_array(source)
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview | Image.Image):
@@ -88,7 +89,10 @@ def _check_size(width: int, height: int) -> None:
 def _from_pillow(image: Image.Image) -> Pixels:
     _check_size(*image.size)
     image.load()  # turns a TIFF upright by itself
-    turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    try:
+        turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except (SyntaxError, struct.error):  # viewers too show a photo whose EXIF is damaged
+        turn = None
     if turn is not None:
         image = image.transpose(turn)
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):

@@ -42,8 +42,9 @@ def _matches(pattern: str) -> list[str]:
 
 
 def expand(sources: Iterable[str], leave_out: Path | None = None) -> list[str]:
-    """Each file once, in order. Folders and patterns give their media files, hidden ones and the subfolder `leave_out` aside.
+    """Each file once, in order.
 
+    Folders and patterns give their media files, but not hidden ones or those in the subfolder `leave_out`.
     A name that matches nothing is kept, so that reading it reports it.
     """
     leave_out = leave_out and leave_out.resolve()

@@ -52,7 +52,7 @@ class Checker:
         self.min_score = self.reader.thresholds["face"] if min_score is None else min_score
 
     def check(self, image: PhotoSource) -> Result:
-        """Checks a path, a file's bytes, a PIL image, or a BGR array as OpenCV gives it. Raises `MediaError` if it cannot."""
+        """Checks a path, a file's bytes, a PIL image, or a BGR array as OpenCV gives it; or raises `MediaError`."""
         pixels = read_photo(image)
         xyxy, found = self.finder.find(pixels)
         faces = []

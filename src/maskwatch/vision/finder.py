@@ -43,7 +43,8 @@ class Finder:
     def __init__(self, folder: Path | None, backend: Backend, crowd: bool = False) -> None:
         self.session, record = backend.load(folder, "finder", ("pixels", "threshold"))
         self.threshold: float = record["threshold"]
-        self.pixels, self.zoom = (CROWD_PIXELS, CROWD_ZOOM) if crowd else (record["pixels"], MOST_ZOOM)
+        self.pixels: int = CROWD_PIXELS if crowd else record["pixels"]
+        self.zoom = CROWD_ZOOM if crowd else MOST_ZOOM
 
     def find(self, image: Pixels) -> tuple[Floats, Floats]:
         """Boxes (n, 4) and scores (n,), best first. The threshold is low: the reader has the last word."""

@@ -37,7 +37,7 @@ def read_manifest(folder: Path) -> dict[str, Files]:
 
 
 def model_file(folder: Path | None, role: str, form: str) -> Path:
-    """The `int8`, `float` or `weights` file of a role. A role that the folder leaves out is filled by the bundled one."""
+    """The `int8`, `float` or `weights` file of a role. The bundled one fills a role that the folder leaves out."""
     if folder is None or role not in read_manifest(folder):
         folder = BUNDLED
     files = read_manifest(folder)[role]

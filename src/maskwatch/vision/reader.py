@@ -15,7 +15,7 @@ from maskwatch.vision.runtimes import Backend
 
 @dataclass(frozen=True)
 class Readings:
-    """The reader's probabilities for n boxes: face (n,), wear (n, wears) and kind (n, kinds); and landmarks (n, 5, 2)."""
+    """Probabilities for n boxes: face (n,), wear (n, wears) and kind (n, kinds); and landmarks (n, 5, 2)."""
 
     face: Floats
     wear: Floats
@@ -47,7 +47,7 @@ class Reader:
         return Readings(1 / (1 + np.exp(-face[:, 0])), _softmax(wear), _softmax(kind), landmarks)
 
     def name(self, wear: Floats, kind: Floats) -> tuple[Wear, Kind | None]:
-        """The words for one face's probabilities. A mask needs more than a majority: it is the costly one to get wrong."""
+        """The words for one face's probabilities. A mask needs more than a majority: it is the costly mistake."""
         wears = dict(zip(self.wears, wear.tolist(), strict=True))
         mask = wears.pop(Wear.MASK)
         if mask >= self.thresholds["mask"]:

@@ -92,7 +92,7 @@ class FinderRecipe(Recipe):
         entropy = functional.binary_cross_entropy_with_logits(logits, quality, weight, reduction="none")
         focal = (entropy * (logits.sigmoid() - quality).square()).sum()
         placing: Tensor = generalized_box_iou_loss(said[chosen], true[chosen], reduction="sum")
-        return (2 * focal + placing) / chosen.sum().clamp(min=1)
+        return torch.div(2 * focal + placing, chosen.sum().clamp(min=1))
 
     def optimizers(self) -> list[Optimizer]:
         # Muon's rule suits hidden kernels; the stem, output layers and norms stay with AdamW.

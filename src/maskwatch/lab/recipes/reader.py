@@ -76,14 +76,14 @@ class ReaderRecipe(Recipe):
 
     def optimizers(self) -> list[Optimizer]:
         learning = [p for p in self.net.parameters() if p.requires_grad]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [p for p in learning if p.ndim > 1]},
             {"params": [p for p in learning if p.ndim <= 1], "weight_decay": 0},
         ]
         return [AdamW(groups, lr=1e-3, weight_decay=0.05, fused=True)]
 
     def validate(self, net: nn.Module) -> dict[str, float]:
-        answers = [net(pixels) for pixels in torch.from_numpy(self.val["pixels"]).split(BATCH)]
+        answers = [net(pixels) for pixels in torch.split(torch.from_numpy(self.val["pixels"]), BATCH)]
         wear, kind = (torch.cat([answer[i] for answer in answers]).argmax(1).numpy() for i in (1, 2))
         right = {str(name): wear[self.val["wear"] == i] == i for i, name in enumerate(SEEN_WEARS)}
         right["kind"] = (kind == self.val["kind"])[self.val["kind"] != UNKNOWN]
