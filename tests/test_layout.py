@@ -32,7 +32,7 @@ def test_imports_point_down():
     ("arguments", "unwanted"),
     [
         (["--help"], {"numpy", "cv2", "PIL"}),
-        (["demo"], {"torch", "pydantic", "matplotlib", "av", "openvino_telemetry"}),
+        (["demo"], {"torch", "matplotlib", "av", "openvino_telemetry"}),
     ],
 )
 def test_commands_load_only_what_they_need(arguments, unwanted, tmp_path):

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from maskwatch.core.errors import MaskwatchError, MediaError, ModelError
+from maskwatch.core.events import CameraChange, GateChange, Visit
 from maskwatch.core.policy import Policy
 from maskwatch.core.results import Face, Result
 from maskwatch.core.words import Kind, Verdict, Wear
@@ -11,11 +12,14 @@ from maskwatch.core.words import Kind, Verdict, Wear
 if TYPE_CHECKING:
     from maskwatch.media.drawing import draw
     from maskwatch.media.photos import read_photo
+    from maskwatch.streams.watching import watch
     from maskwatch.vision.checker import Checker
 
 __all__ = [
+    "CameraChange",
     "Checker",
     "Face",
+    "GateChange",
     "Kind",
     "MaskwatchError",
     "MediaError",
@@ -23,13 +27,20 @@ __all__ = [
     "Policy",
     "Result",
     "Verdict",
+    "Visit",
     "Wear",
     "draw",
     "read_photo",
+    "watch",
 ]
 
 # These need NumPy and OpenCV, which `maskwatch --help` should not wait for.
-_LAZY = {"Checker": "vision.checker", "draw": "media.drawing", "read_photo": "media.photos"}
+_LAZY = {
+    "Checker": "vision.checker",
+    "draw": "media.drawing",
+    "read_photo": "media.photos",
+    "watch": "streams.watching",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 
 from maskwatch.cli import options, outputs
 from maskwatch.core.errors import MediaError
+from maskwatch.core.phrases import counted
 from maskwatch.core.results import error_record
 
 LEAST_PHOTOS = 100
@@ -35,7 +36,7 @@ def bench(
     from maskwatch.lab.timing import time_in_turns
     from maskwatch.media.photos import SAMPLE
     from maskwatch.media.progress import track
-    from maskwatch.media.sources import expand
+    from maskwatch.media.sources import expand, is_video
 
     _, threads = options.share_cores(threads, 1)
     checker = Checker(threads=threads, model=model, crowd=crowd, runtime=runtime, precision=precision)
@@ -44,7 +45,7 @@ def bench(
         from maskwatch.lab.peer import Peer
 
         detectors["peer"] = Peer(peer, threads).check
-    files, unread = expand(sources or [str(SAMPLE)]), set()
+    files, unread = [file for file in expand(sources or [str(SAMPLE)]) if not is_video(file)], set()
 
     def turns() -> Iterator[list[Pixels]]:
         photos: list[Pixels] = []
@@ -72,8 +73,8 @@ def bench(
 
 def _show(report: dict[str, Any]) -> None:
     photos, threads = (
-        outputs.counted(report["maskwatch"]["photos"], "photo"),
-        outputs.counted(report["threads"], "thread"),
+        counted(report["maskwatch"]["photos"], "photo"),
+        counted(report["threads"], "thread"),
     )
     print(f"{photos}, {threads}, {report['precision']} on {report['runtime']}\n")
     columns = {"mean_ms": "mean ms", "median_ms": "median ms", "p95_ms": "95% ms", "photos_per_second": "photos/s"}

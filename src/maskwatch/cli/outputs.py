@@ -1,16 +1,25 @@
-"""The forms in which records leave the command: lines for people, JSON and CSV."""
+"""The forms in which records leave the command: lines for people, JSON, CSV and a page."""
 
 import csv
 import json
 import sys
 from collections import Counter
-from typing import TextIO
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
+from maskwatch.core.phrases import clock, counted, wearing
 from maskwatch.core.results import Record
+from maskwatch.core.rules import Rules
 from maskwatch.core.words import Verdict
 
-COLUMNS = ("type", "source", "width", "height", "x1", "y1", "x2", "y2", "score", "wear", "kind", "verdict", "error")
-_PLAIN = {"incorrect": "mask worn incorrectly", "no_mask": "no mask", "unsure": "cannot tell"}
+CORNERS = ("x1", "y1", "x2", "y2")
+COLUMNS = (
+    *("type", "source", "wear", "kind", "verdict", "score", *CORNERS, "width", "height"),
+    *("track", "start", "end", "breach_seconds", "time", "open", "online", "clock", "reason", "error"),
+)
+
+Sink = Callable[[Record], None]
 
 
 def printable(text: str) -> str:
@@ -18,27 +27,39 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def describe(face: Record) -> str:
-    """A face's verdict and the reason for it."""
-    reason = f"{face['kind']} mask" if face["kind"] else _PLAIN.get(face["wear"], face["wear"])
-    return f"{face['verdict']} ({reason})"
+    """A face's or visit's verdict, and what it wears."""
+    return f"{face['verdict']} ({wearing(face)})"
 
 
 def write_json(record: Record) -> None:
     print(json.dumps(record), flush=True)
 
 
+def _sentence(record: Record) -> str:
+    match record["type"]:
+        case "photo":
+            faces = sorted(Counter(map(describe, record["faces"])).items())
+            return ", ".join(f"{count} {words}" for words, count in faces) or "no face"
+        case "visit":
+            breach = f", {record['breach_seconds']:.1f} s in breach" if record["breach_seconds"] else ""
+            times = f"{clock(record['start'])} to {clock(record['end'])}"
+            return f"visit {record['track']}, {times}: {describe(record)}{breach}"
+        case "gate":
+            return f"gate {'opens' if record['open'] else 'closes'} at {clock(record['time'])}"
+        case "camera":
+            return (
+                "connected"
+                if record["online"]
+                else f"lost at {clock(record['time'])} ({record['reason']}); reconnecting"
+            )
+    return f"error: {record['error']}"
+
+
 def write_line(record: Record) -> None:
-    """One line a source, such as `a.jpg: 1 fail (no mask), 2 pass (surgical mask)`."""
-    if record["type"] == "error":
-        print(printable(f"{record['source']}: error: {record['error']}"), file=sys.stderr)
-        return
-    faces = ", ".join(f"{n} {words}" for words, n in sorted(Counter(map(describe, record["faces"])).items()))
-    print(f"{printable(record['source'])}: {faces or 'no face'}", flush=True)
+    """One line a record, such as `a.jpg: 1 fail (no mask), 2 pass (surgical mask)`."""
+    file = sys.stderr if record["type"] == "error" else sys.stdout
+    print(printable(f"{record['source']}: {_sentence(record)}"), file=file, flush=True)
 
 
 class Totals:
@@ -46,17 +67,24 @@ class Totals:
 
     def __init__(self) -> None:
         self.types: Counter[str] = Counter()
-        self.verdicts: Counter[str] = Counter()
+        self.faces: Counter[str] = Counter()
+        self.visits: Counter[str] = Counter()
 
     def add(self, record: Record) -> None:
         self.types[record["type"]] += 1
-        self.verdicts.update(face["verdict"] for face in record.get("faces", ()))
+        self.faces.update(face["verdict"] for face in record.get("faces", ()))
+        if record["type"] == "visit":
+            self.visits[record["verdict"]] += 1
 
     def __str__(self) -> str:
-        line = f"{counted(self.types['photo'], 'photo')}, {counted(self.verdicts.total(), 'face')}"
-        if self.verdicts:
-            line += ": " + ", ".join(f"{self.verdicts[verdict]:,} {verdict}" for verdict in Verdict)
-        return line + (f"; {counted(self.types['error'], 'error')}" if self.types["error"] else "")
+        def told(verdicts: Counter[str], noun: str) -> str:
+            each = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in Verdict)
+            return counted(verdicts.total(), noun) + (f": {each}" if verdicts else "")
+
+        parts = [f"{counted(self.types['photo'], 'photo')}, {told(self.faces, 'face')}"] if self.types["photo"] else []
+        parts += [told(self.visits, "visit")] if self.visits else []
+        parts += [counted(self.types["error"], "error")] if self.types["error"] else []
+        return "; ".join(parts) or "No photo and no visit"
 
 
 def _as_text(value: object) -> object:
@@ -66,15 +94,30 @@ def _as_text(value: object) -> object:
     return value
 
 
-class Table:
-    """A CSV with a row for each face, and one for each photo without a face and each error."""
+@contextmanager
+def table(path: Path) -> Iterator[Sink]:
+    """A CSV with a row for each face, and one for each other record and each photo without a face."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Excel needs the byte-order mark to read accents, and where it splits on semicolons, quotes keep a cell whole.
+    with path.open("w", buffering=1, encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+        writer = csv.DictWriter(file, COLUMNS, extrasaction="ignore", quoting=csv.QUOTE_NONNUMERIC)
+        writer.writeheader()
 
-    def __init__(self, file: TextIO) -> None:
-        # Quotes also hold a cell together in spreadsheets that split on semicolons.
-        self.writer = csv.DictWriter(file, COLUMNS, extrasaction="ignore", quoting=csv.QUOTE_NONNUMERIC)
-        self.writer.writeheader()
+        def add(record: Record) -> None:
+            for face in record.get("faces") or [{}]:
+                row = record | face | dict(zip(CORNERS, face.get("box", ()), strict=False))
+                writer.writerow({key: _as_text(value) for key, value in row.items()})
 
-    def add(self, record: Record) -> None:
-        for face in record.get("faces") or [{}]:
-            row = record | face | dict(zip(("x1", "y1", "x2", "y2"), face.get("box", ()), strict=False))
-            self.writer.writerow({key: _as_text(value) for key, value in row.items()})
+        yield add
+
+
+@contextmanager
+def report(path: Path, rules: Rules) -> Iterator[Sink]:
+    """An HTML page, written at the end."""
+    from maskwatch.streams.report import Report
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.open("a").close()  # fails now rather than after hours
+    page = Report(rules)
+    yield page.add
+    path.write_text(page.render(), encoding="utf-8", errors="backslashreplace")

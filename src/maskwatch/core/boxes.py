@@ -39,7 +39,7 @@ def clip(xyxy: Floats, width: float, height: float) -> Floats:
 def shared_areas(a: Floats, b: Floats) -> Floats:
     """Area common to each box of `a` and each of `b`, (len(a), len(b))."""
     sides = np.maximum(np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2]), 0)
-    return sides[..., 0] * sides[..., 1]
+    return np.asarray(sides[..., 0] * sides[..., 1])
 
 
 def iou(a: Floats, b: Floats) -> Floats:
@@ -59,3 +59,9 @@ def suppress(xyxy: Floats, scores: Floats, most_iou: float, most_inside: float =
             apart = shared <= most_iou * (area[best] + area[left] - shared)
             left = left[apart & (shared <= most_inside * np.minimum(area[best], area[left]))]
     return np.array(kept, np.intp)
+
+
+def centred_in(xyxy: Floats, zone: Floats) -> NDArray[np.bool_]:
+    """Whether each box's centre lies in the box `zone`, (...)."""
+    centre = centres(xyxy)
+    return np.asarray(((zone[:2] <= centre) & (centre <= zone[2:])).all(-1))

@@ -15,3 +15,7 @@ class ModelError(MaskwatchError, ValueError):
 
 class DataError(MaskwatchError, ValueError):
     """A labelled data set or a training run's folder cannot be used."""
+
+
+class OtherFormatError(MediaError):
+    """A file is not of the sort that was tried: it may yet be a video rather than a photo, or the reverse."""

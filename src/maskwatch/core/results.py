@@ -24,6 +24,8 @@ class Face:
     landmarks: tuple[tuple[float, float], ...] = ()
     """x, y of the person's right eye, left eye, nose, and right and left mouth corners, hidden or not."""
     person: str | None = None
+    track: int | None = None
+    """In a video, the number of the visit that it belongs to."""
 
     def to_record(self) -> Record:
         return {

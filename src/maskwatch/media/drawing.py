@@ -1,13 +1,16 @@
 """Annotating a picture with its result."""
 
+import math
 from functools import lru_cache
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from maskwatch.core.boxes import Pixels
+from maskwatch.core import boxes
+from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.core.results import Face, Result
+from maskwatch.core.rules import WHOLE, Zone
 from maskwatch.core.words import Verdict, Wear
 from maskwatch.media.photos import PhotoSource, read_photo
 
@@ -45,25 +48,39 @@ def put_tag(
 
 def _words(face: Face, brief: bool) -> str:
     what = face.kind or face.wear.replace("_", " ")
-    return what if brief or face.wear is Wear.UNSURE else f"{face.verdict.upper()} {what}"
+    words = what if brief or face.wear is Wear.UNSURE else f"{face.verdict.upper()} {what}"
+    return f"{face.track} {words}" if face.track else words
 
 
-def draw(image: PhotoSource, result: Result) -> Pixels:
-    """A BGR copy of the picture with each face boxed in its verdict's colour and named."""
+def text_size(image: Pixels) -> int:
+    """The least that stays legible when the whole picture is fitted to a screen."""
+    return max(LEAST_TEXT, round(math.sqrt(image.shape[0] * image.shape[1]) / 90))
+
+
+def draw(image: PhotoSource, result: Result, zone: Zone = WHOLE) -> Pixels:
+    """A BGR copy of the picture with each face boxed in its verdict's colour and named, and the zone outlined."""
     canvas = read_photo(image).copy()
-    # Text stays legible when the whole picture is fitted to a screen, and grows with the face.
-    least = max(LEAST_TEXT, round((canvas.shape[0] * canvas.shape[1]) ** 0.5 / 90))
+    least = text_size(canvas)
+    if zone != WHOLE:
+        x1, y1, x2, y2 = map(round, zone.pixels(result.width, result.height))
+        for colour, width in ((BLACK, 2 + least // 8), (WHITE, least // 8)):
+            cv2.rectangle(canvas, (x1, y1), (x2, y2), colour, width)
     faces = [(face, max(least, (face.box[2] - face.box[0]) // 7)) for face in reversed(result.faces)]
     for face, size in faces:
         cv2.rectangle(canvas, face.box[:2], face.box[2:], COLOURS[face.verdict][0], max(1, size // 8))
     for face, size in faces:
         x1, y1, x2, _ = face.box
-        put_tag(
-            canvas,
-            _words(face, len(faces) > 1 and x2 - x1 < 5 * size),
-            x1 - size // 16,
-            y1,
-            size,
-            *COLOURS[face.verdict],
-        )
+        words = _words(face, brief=len(faces) > 1 and x2 - x1 < 5 * size)
+        put_tag(canvas, words, x1 - size // 16, y1, size, *COLOURS[face.verdict])
     return canvas
+
+
+def blur(image: Pixels, xyxy: Floats) -> Pixels:
+    """A copy of the picture in which each box, with a margin, keeps only four by four colours."""
+    hidden = image.copy()
+    wider = boxes.clip(boxes.around(boxes.centres(xyxy), 1.4 * boxes.sizes(xyxy)), *image.shape[1::-1])
+    for x1, y1, x2, y2 in wider[np.argsort(boxes.areas(wider))].astype(int).tolist():
+        if x2 > x1 and y2 > y1:
+            coarse = cv2.resize(hidden[y1:y2, x1:x2], (4, 4), interpolation=cv2.INTER_AREA)
+            hidden[y1:y2, x1:x2] = cv2.resize(coarse, (x2 - x1, y2 - y1))
+    return hidden

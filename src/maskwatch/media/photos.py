@@ -13,7 +13,7 @@ import pillow_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from maskwatch.core.boxes import Pixels
-from maskwatch.core.errors import MediaError
+from maskwatch.core.errors import MediaError, OtherFormatError
 
 PhotoSource = str | os.PathLike[str] | bytes | bytearray | memoryview | Image.Image | Pixels
 
@@ -76,10 +76,11 @@ def _from_file(file: BinaryIO) -> Pixels:
             recognises = Image.OPEN[name][1]
             if recognises and recognises(start) is True:
                 raise MediaError(f"cut off or damaged: cannot read its {name} header") from error
-        raise MediaError("not an image (JPEG, PNG, WebP, AVIF, HEIC, TIFF or BMP)") from error
+        raise OtherFormatError("not an image (JPEG, PNG, WebP, AVIF, HEIC, TIFF or BMP)") from error
 
 
-def _check_size(width: int, height: int) -> None:
+def check_size(width: int, height: int) -> None:
+    """Refuses a picture that is empty or past the limit."""
     if not width * height:
         raise MediaError("the image has no pixels")
     if width * height > MOST_PIXELS:
@@ -87,7 +88,7 @@ def _check_size(width: int, height: int) -> None:
 
 
 def _from_pillow(image: Image.Image) -> Pixels:
-    _check_size(*image.size)
+    check_size(*image.size)
     image.load()  # turns a TIFF upright by itself
     try:
         turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
@@ -124,7 +125,7 @@ def _from_array(array: Pixels) -> Pixels:
     channels = array.shape[2] if array.ndim == 3 else 1
     if array.ndim not in (2, 3) or channels not in (1, 3, 4):
         raise MediaError(f"expected an array of shape (height, width, 3), not {array.shape}")
-    _check_size(array.shape[1], array.shape[0])
+    check_size(array.shape[1], array.shape[0])
     if array.dtype == np.uint16:
         array = (array >> 8).astype(np.uint8)
     if array.dtype != np.uint8:

@@ -5,12 +5,40 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from maskwatch.media.addresses import is_live
 from maskwatch.media.photos import SUFFIXES
+
+VIDEO_SUFFIXES = frozenset(
+    {
+        ".mp4",
+        ".m4v",
+        ".mov",
+        ".mkv",
+        ".webm",
+        ".avi",
+        ".mts",
+        ".m2ts",
+        ".mpg",
+        ".mpeg",
+        ".wmv",
+        ".flv",
+        ".3gp",
+        ".mjpeg",
+        ".mjpg",
+        ".h264",
+        ".h265",
+    }
+)
+
+
+def is_video(source: str) -> bool:
+    """Whether a source's name says that it is a video or a camera."""
+    return os.path.splitext(source)[1].lower() in VIDEO_SUFFIXES or is_live(source)
 
 
 def is_media(path: str | Path) -> bool:
-    """Whether a file's name says that it is a photo."""
-    return os.path.splitext(path)[1].lower() in SUFFIXES
+    """Whether a file's name says that it is a photo or a video."""
+    return os.path.splitext(path)[1].lower() in SUFFIXES | VIDEO_SUFFIXES
 
 
 def _is_wanted(path: str) -> bool:
@@ -50,7 +78,7 @@ def expand(sources: Iterable[str], leave_out: Path | None = None) -> list[str]:
     leave_out = leave_out and leave_out.resolve()
     files: list[str] = []
     for source in sources:
-        matches = _matches(source) if source and not os.path.lexists(source) else []
+        matches = _matches(source) if source and not (is_live(source) or os.path.lexists(source)) else []
         for path in matches or [source]:
             if os.path.isdir(path):
                 files += _walk(path, leave_out)

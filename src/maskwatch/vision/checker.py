@@ -59,7 +59,7 @@ class Checker:
         if len(xyxy):
             readings = self.reader.read(pixels, xyxy)
             scores = self.score(found, readings.face)
-            for i in self.sift(xyxy, scores):
+            for i in self.sift(xyxy, scores, self.min_score):
                 wear, kind = self.reader.name(readings.wear[i], readings.kind[i])
                 x1, y1, x2, y2 = map(round, xyxy[i].tolist())
                 landmarks = tuple((round(x, 1), round(y, 1)) for x, y in readings.landmarks[i].tolist())
@@ -72,7 +72,7 @@ class Checker:
         """Joins the finder's and the reader's belief that each box is a face."""
         return np.asarray(np.sqrt(found * read, dtype=float).round(3))
 
-    def sift(self, xyxy: Floats, scores: Floats) -> Indices:
+    def sift(self, xyxy: Floats, scores: Floats, least: float) -> Indices:
         """Which boxes are faces, surest first."""
         kept = boxes.suppress(xyxy, scores, 1, MOST_INSIDE)
-        return kept[scores[kept] >= self.min_score]
+        return kept[scores[kept] >= least]

@@ -32,10 +32,12 @@ class Reader:
     """Reads crops cut from the full frame."""
 
     def __init__(self, folder: Path | None, backend: Backend) -> None:
-        self.session, record = backend.load(folder, "reader", ("side", "wears", "kinds", "thresholds"))
+        self.session, record = backend.load(folder, "reader", ("side", "wears", "kinds", "taught", "thresholds"))
         self.side: int = record["side"]
         self.wears = [Wear(name) for name in record["wears"]]
         self.kinds = [Kind(name) for name in record["kinds"]]
+        self.taught = frozenset[str](record["taught"])
+        """The wears and kinds of which its training had examples."""
         self.thresholds: dict[str, float] = record["thresholds"]
 
     def read(self, image: Pixels, xyxy: Floats) -> Readings:
@@ -56,6 +58,8 @@ class Reader:
 
     def _kind(self, kinds: dict[Kind, float]) -> Kind | None:
         """Cloth or medical comes first, so that doubt between the two medical kinds does not fail a mask."""
+        if not self.taught.issuperset(self.kinds):
+            return None  # it would call a kind that it never saw by another's name
         cloth = kinds.pop(Kind.CLOTH)
         if 1 - cloth >= self.thresholds["medical"]:
             return max(kinds, key=kinds.__getitem__)

@@ -1,0 +1,109 @@
+"""Live sources: always the newest frame, with reconnection."""
+
+import logging
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from maskwatch.core.errors import MediaError
+from maskwatch.media.addresses import redact
+from maskwatch.media.frames import Frame
+from maskwatch.media.video import Video
+
+TICK = 0.1
+MOST_LAG = 0.4
+"""An older frame no longer shows the present."""
+MOST_BLIND = 12.0
+"""How long a connection may give no usable frame. Some cameras send a key frame only every ten seconds."""
+FIRST_WAIT, LONGEST_WAIT = 0.5, 4.0
+CLOCK_SLACK = 0.02
+"""How much slower than ours a camera's clock may run."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A moment without a new frame. It has a `reason` if the connection has just been lost."""
+
+    time: float
+    reason: str | None = None
+
+
+class Camera:
+    """Decodes on a thread of its own, so that a slow reader skips frames rather than falls behind.
+
+    Iterating gives frames, timed by their arrival, and a `Gap` whenever none has come for a tick. It never ends.
+    """
+
+    def __init__(self, source: str, video: Video) -> None:
+        self.source, self.start = source, time.monotonic()
+        self.newest: deque[Frame] = deque(maxlen=1)
+        self.losses: deque[Gap] = deque(maxlen=1)
+        self.news, self.closed = threading.Event(), threading.Event()
+        self.thread = threading.Thread(target=self._keep_reading, args=(video,), daemon=True)
+        self.thread.start()
+
+    def now(self) -> float:
+        return time.monotonic() - self.start
+
+    def close(self) -> None:
+        self.closed.set()
+        self.thread.join(1)  # a thread that waits on the network ends by itself at its timeout
+
+    def __iter__(self) -> Iterator[Frame | Gap]:
+        seen = False
+        while True:
+            self.news.wait(TICK)
+            self.news.clear()
+            if self.losses:
+                loss = self.losses.pop()
+                if not seen:
+                    raise MediaError(loss.reason)
+                yield loss
+            frame = self.newest.pop() if self.newest else None
+            if frame and self.now() - frame.time <= MOST_LAG:
+                seen = True
+                yield frame
+            elif not seen and self.now() > MOST_BLIND:
+                raise MediaError("timed out: the source sends no picture")
+            else:
+                yield Gap(self.now())
+
+    def _keep_reading(self, video: Video | None) -> None:
+        wait = FIRST_WAIT
+        while not self.closed.is_set():
+            began = self.now()
+            try:
+                with closing(video or Video(self.source)) as video:
+                    self._read(video)
+                reason = "the stream ended"
+            except MediaError as error:
+                reason = str(error)
+            log.debug("%s: %s", redact(self.source), reason)
+            self.losses.append(Gap(self.now(), reason))
+            self.news.set()
+            wait = FIRST_WAIT if video and self.now() - began > LONGEST_WAIT else min(2 * wait, LONGEST_WAIT)
+            video = None
+            self.closed.wait(wait)
+
+    def _read(self, video: Video) -> None:
+        least_delay, arrived, used = math.inf, self.now(), self.now()
+        for frame in video:
+            if video.format == "hls" and least_delay < math.inf:  # arrives seconds at a time
+                self.closed.wait(min(1, frame.time + least_delay - self.now()))
+            if self.closed.is_set():
+                return
+            now = self.now()
+            least_delay, arrived = min(now - frame.time, least_delay + CLOCK_SLACK * (now - arrived)), now
+            # Only RTSP's timestamps follow a clock. They show a frame that has waited in a buffer on its way here.
+            if video.format != "rtsp" or now - frame.time - least_delay <= MOST_LAG:
+                self.newest.append(replace(frame, time=now))
+                self.news.set()
+                used = now
+            elif now - used > MOST_BLIND / 3:
+                raise MediaError("frames arrive late: the network or this machine cannot keep up")

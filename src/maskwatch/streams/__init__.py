@@ -1,0 +1,1 @@
+"""Following people through video: tracks, visits, the gate, and running many sources."""
