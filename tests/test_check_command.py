@@ -47,7 +47,15 @@ def test_bad_files_give_a_record_each_and_the_rest_go_on(ward):
     (ward / "c.jpg").write_bytes(SAMPLE.read_bytes()[:9000])
     run = invoke("check", ward, ward / "notes.txt", "gone/*.jpg", "--json")
     causes = [record.get("error", "").split(" (")[0].split(":")[0] for record in records(run)]
-    assert causes == ["", "empty file", "cut off or damaged", "", "", "not an image", "no such file or directory"]
+    assert causes == [
+        "",
+        "empty file",
+        "cut off or damaged",
+        "",
+        "",
+        "not an image or a video",
+        "no such file or directory",
+    ]
     assert run.exit_code == 1
 
 

@@ -20,7 +20,7 @@ from maskwatch.vision.crops import crop_map
 from maskwatch.vision.finder import Finder
 
 SHARES = {
-    "not a face": 15,
+    "not a face": 24,
     "scene mask": 13,
     "scene no_mask": 12,
     "scene incorrect": 4.5,
@@ -55,11 +55,13 @@ class Crop:
 
 
 def false_boxes(scenes: list[Example], finder: Finder) -> list[tuple[Pixels, Label]]:
-    """What the finder reports in the scenes that matches no label."""
+    """What the finder reports in the scenes that matches no label; the surer it was, the more often each is listed."""
     found = []
     for scene in track(scenes, "Collecting the finder's false boxes"):
-        xyxy, _ = finder.find(scene.image)
-        found += [(scene.image, Label(box)) for box in xyxy[boxes.iou(xyxy, scene.boxes).max(1, initial=0) < 0.22]]
+        xyxy, scores = finder.find(scene.image)
+        false = boxes.iou(xyxy, scene.boxes).max(1, initial=0) < 0.25
+        for box, score in zip(xyxy[false], scores[false], strict=True):
+            found += [(scene.image, Label(box))] * round((min(score, 0.45) / finder.threshold) ** 3)
     return found
 
 
@@ -102,7 +104,7 @@ class Portraits:
         """One crop, as a camera might have spoilt it."""
         name = str(rng.choice(self.names, p=self.odds))
         pool = self.pools[name]
-        if name == "not a face" and (not pool or rng.random() < 0.1):
+        if name == "not a face" and (not pool or rng.random() < 0.04):
             return Crop(self._spoil(self._scrap(rng), rng, True), is_face=False)
         image, label = pool[rng.integers(len(pool))]
         crop = self._cut(image, label, rng, 0.5 if name == "not a face" else 1)

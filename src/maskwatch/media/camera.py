@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from maskwatch.core.errors import MediaError
 from maskwatch.media.addresses import redact
 from maskwatch.media.frames import Frame
-from maskwatch.media.video import Video
+from maskwatch.media.video import READ_SECONDS, SILENT, Video
 
 TICK = 0.1
 MOST_LAG = 0.4
@@ -92,18 +92,24 @@ class Camera:
             self.closed.wait(wait)
 
     def _read(self, video: Video) -> None:
-        least_delay, arrived, used = math.inf, self.now(), self.now()
+        least_delay, opened = math.inf, self.now()
+        arrived, used = math.inf, opened
         for frame in video:
             if video.format == "hls" and least_delay < math.inf:  # arrives seconds at a time
                 self.closed.wait(min(1, frame.time + least_delay - self.now()))
-            if self.closed.is_set():
-                return
             now = self.now()
-            least_delay, arrived = min(now - frame.time, least_delay + CLOCK_SLACK * (now - arrived)), now
-            # Only RTSP's timestamps follow a clock. They show a frame that has waited in a buffer on its way here.
-            if video.format != "rtsp" or now - frame.time - least_delay <= MOST_LAG:
+            if self.closed.is_set() or now - arrived >= READ_SECONDS:  # a timeout flushes the decoder
+                break
+            lag = now - frame.time - least_delay
+            least_delay, arrived = least_delay + CLOCK_SLACK * max(0, now - arrived), now
+            least_delay = min(least_delay, now - frame.time)
+            backlog = lag < -0.005 and now - opened < 1  # what came in while the stream was being probed
+            late = lag > MOST_LAG and video.format == "rtsp"  # only RTSP's timestamps are sure to follow a clock
+            if not (backlog or late):
                 self.newest.append(replace(frame, time=now))
                 self.news.set()
                 used = now
-            elif now - used > MOST_BLIND / 3:
+            elif now - used > READ_SECONDS:
                 raise MediaError("frames arrive late: the network or this machine cannot keep up")
+        if self.now() - arrived >= READ_SECONDS:
+            raise MediaError(SILENT)

@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,12 @@ from maskwatch.media.frames import Developer, Frame
 from maskwatch.media.photos import check_size
 
 OPEN_SECONDS, READ_SECONDS = 6, 4
+SET_BACK = 0.5
+"""A timestamp this far behind the last starts a new count, as where recordings were joined."""
 # A playlist saved as clip.mp4 must not make FFmpeg open other files or addresses. Audio is listed to be named as such.
 _FILE = {
     "protocol_whitelist": "file",
-    "format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,h264,hevc,mjpeg,jpeg_pipe,mp3,wav,flac,aac",
+    "format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,h264,hevc,mjpeg,mp3,wav,flac,aac",
 }
 _SCHEMES = ("rtsp", "rtsps", "http", "https")
 _STREAM = {
@@ -29,11 +32,12 @@ _STREAM = {
     "allowed_media_types": "video",
     "analyzeduration": "500000",
 }
+SILENT = "timed out: the source sends nothing"
 _CAUSES: dict[type[BaseException], str] = {
     av.error.HTTPUnauthorizedError: "wrong user name or password (401)",
     av.error.HTTPForbiddenError: "access is forbidden (403): check the user name and password",
     av.error.HTTPNotFoundError: "the server has no stream at this path (404)",
-    av.error.ExitError: "timed out: the source sends nothing",
+    av.error.ExitError: SILENT,
 }
 _CONTAINER_MARKS = (b"ftyp", b"moov", b"mdat", b"\x1a\x45\xdf\xa3", b"AVI ")
 
@@ -69,12 +73,14 @@ def _open(source: str) -> InputContainer:
             raise MediaError(f"unknown kind of address: use {', '.join(_SCHEMES)}")
     else:
         target, how = Path(source), {"options": _FILE}
+    began = time.monotonic()
     try:
         timeout = None if isinstance(target, Path) else (OPEN_SECONDS, READ_SECONDS)
         container: InputContainer = av.open(target, "r", timeout=timeout, **how)
         return container
     except av.FFmpegError as error:
-        failure = _file_failure(target) if isinstance(target, Path) else MediaError(cause(error))
+        late = time.monotonic() - began >= OPEN_SECONDS  # RTSP reports its timeout as invalid data
+        failure = _file_failure(target) if isinstance(target, Path) else MediaError(SILENT if late else cause(error))
     raise failure  # outside the handler, so that it does not carry FFmpeg's error along
 
 
@@ -120,23 +126,20 @@ class Video:
         self.container.close()
 
     def __iter__(self) -> Iterator[Frame]:
-        developer, time, offset = None, -1 / self.rate, None
+        developer, at, offset = None, -1 / self.rate, None
         for raw in self._decode():
             if developer is None or raw.rotation != developer.rotation:
                 developer = Developer(raw, float(self.stream.sample_aspect_ratio or 1))
-            stamp = (
-                None if raw.best_effort_timestamp is None else float(raw.best_effort_timestamp * self.stream.time_base)
-            )
-            if stamp is None:
-                time += 1 / self.rate
-            elif offset is None or stamp + offset <= time:  # the start, or a clock that was set back
-                time += 1 / self.rate
-                offset = time - stamp
+            if raw.best_effort_timestamp is None:
+                at += 1 / self.rate
             else:
-                time = stamp + offset
-            yield Frame(time, raw, developer)
+                stamp = float(raw.best_effort_timestamp * self.stream.time_base)
+                if offset is None or stamp + offset < at - SET_BACK:
+                    offset = at + 1 / self.rate - stamp
+                at = max(stamp + offset, at + 1e-4)
+            yield Frame(at, raw, developer)
         if self._ends_early():
-            raise MediaError(f"cut off or damaged: the video ends after {max(0, time):.1f} s")
+            raise MediaError(f"cut off or damaged: the video ends after {max(0, at):.1f} s")
         if self.damaged or developer is None:
             raise MediaError("cut off or damaged: some frames cannot be decoded")
 
@@ -147,14 +150,15 @@ class Video:
                 assert packet.stream is not None
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
                     self.reached = max(self.reached, float((stamp + (packet.duration or 0)) * packet.stream.time_base))
-                self.damaged |= packet.is_corrupt
+                self.damaged |= packet.is_corrupt and self.format != "mpegts"  # there, a join is marked so too
                 if packet.stream.index == self.stream.index:
                     try:
                         yield from self.stream.decode(packet)
                     except av.InvalidDataError:
                         self.damaged = True
         except av.FFmpegError as error:
-            failure = MediaError(f"cut off or damaged: {cause(error)}" if self.seconds else cause(error))
+            if not self.seconds:  # else the length that was reached tells whether anything is lost
+                failure = MediaError(cause(error))
         if failure:
             raise failure
 

@@ -24,7 +24,7 @@ from maskwatch.vision.runtimes import Backend
 BATCH = 64
 SIDE = ReaderNet.SIDE
 UNKNOWN = -1
-MINING_THRESHOLD = 0.15
+MINING_THRESHOLD = 0.22
 """Below the finder's own threshold, for more false boxes to learn from."""
 
 
