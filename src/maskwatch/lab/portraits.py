@@ -20,20 +20,20 @@ from maskwatch.vision.crops import crop_map
 from maskwatch.vision.finder import Finder
 
 SHARES = {
-    "not a face": 24,
+    "not a face": 26,
     "scene mask": 13,
-    "scene no_mask": 12,
+    "scene no_mask": 13,
     "scene incorrect": 4.5,
     "scene covered": 4,
     "scene face": 4,
-    "portrait kind": 17,
+    "portrait kind": 24,
     "portrait mask": 3,
-    "portrait no_mask": 9,
+    "portrait no_mask": 13,
     "portrait incorrect": 5,
     "portrait covered": 2,
     "portrait synthetic": 1.5,
     "pasted mask": 2.5,
-    "pasted incorrect": 3,
+    "pasted incorrect": 2,
     "pasted hand": 3,
     "pasted object": 1.5,
 }
@@ -118,7 +118,8 @@ class Portraits:
             crop = replace(
                 crop, image=coverings.grafted(crop.image, crop.landmarks, upper.image, upper.landmarks), kind=None
             )
-        return replace(crop, image=self._spoil(crop.image, rng, boxes.sizes(label.xyxy)[1] > 36))
+        sharp = boxes.sizes(label.xyxy)[1] > 36 and not (crop.kind and rng.random() < 0.5)  # kind lies in fine detail
+        return replace(crop, image=self._spoil(crop.image, rng, sharp))
 
     def _cut(self, image: Pixels, label: Label, rng: Generator, slack: float = 1) -> Crop:
         size, mirror = boxes.sizes(label.xyxy), rng.random() < 0.5

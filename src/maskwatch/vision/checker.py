@@ -25,7 +25,7 @@ class Checker:
         policy: Which masks pass: `any`, `medical` or `respirator`.
         threads: How many threads the networks use for one picture.
         model: A model folder, in place of the bundled weights.
-        crowd: Look for faces at up to 12 megapixels, not a third of one. Slower; for small faces in large pictures.
+        crowd: Look for faces at up to 12 megapixels, not a fifth of one. Slower; for small faces in large pictures.
         min_score: The least score to report, in place of the model's own.
         runtime: `openvino`, `onnxruntime` or `cuda`. By default, OpenVINO where it is installed.
         precision: `int8` or `float`. By default, int8 on a CPU.
@@ -70,7 +70,7 @@ class Checker:
 
     def score(self, found: Floats, read: Floats) -> Floats:
         """Joins the finder's and the reader's belief that each box is a face."""
-        return np.asarray(np.sqrt(found * read, dtype=float).round(3))
+        return np.asarray((found.astype(float) ** 0.6 * read**0.4).round(3))
 
     def sift(self, xyxy: Floats, scores: Floats, least: float) -> Indices:
         """Which boxes are faces, surest first."""

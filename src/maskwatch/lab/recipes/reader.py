@@ -92,7 +92,7 @@ class ReaderRecipe(Recipe):
     def record(self) -> dict[str, Any]:
         labels = [label for pool in self.portraits.pools.values() for _, label in pool]
         taught = sorted({word for label in labels for word in (label.wear, label.kind) if word})
-        thresholds = {"face": 0.4, "mask": 0.6, "breach": 0.45, "medical": 0.5, "cloth": 0.55}
+        thresholds = {"face": 0.5, "mask": 0.6, "breach": 0.45, "medical": 0.5, "cloth": 0.55}
         return {
             "role": "reader",
             "side": SIDE,
