@@ -29,7 +29,7 @@ def test_policies(wear, kind, verdicts):
     assert said == verdicts.split()
 
 
-@given(st.lists(st.tuples(*[st.integers(1, 40)] * 5), max_size=20))
+@given(st.lists(st.tuples(*[st.integers(1, 40)] * 5), max_size=90))
 def test_suppression_keeps_boxes_apart_and_drops_only_for_a_better_one(rows):
     table = np.reshape(rows, (-1, 5)).astype(float)
     xyxy, scores = boxes.around(table[:, :2], table[:, 2:4]), table[:, 4]

@@ -3,6 +3,7 @@ import onnx
 import pytest
 import torch
 from conftest import invoke, records
+from films import act, write
 from onnx import helper, numpy_helper
 from safetensors.torch import load_file
 
@@ -82,11 +83,19 @@ def peer(tmp_path):
     return tmp_path / "peer.onnx"
 
 
-def test_bench_beside_a_peer(peer, bare):
+def test_bench_beside_a_peer(peer, bare, tmp_path):
     assert Peer(peer, 1).check(bare)[0].tolist() == [[0, 0, 256, 256]]
-    [report] = records(invoke("bench", "--peer", peer, "--json"))
-    assert report["maskwatch"]["photos"] == report["peer"]["photos"] == 100
-    assert report["times_the_peer"] == round(report["peer"]["mean_ms"] / report["maskwatch"]["mean_ms"], 2)
+    photos, videos = records(
+        invoke("bench", SAMPLE, write(tmp_path / "a.mp4", act((0.4, bare))), "--peer", peer, "--json")
+    )
+    ours, theirs = photos["times"].values()
+    assert ours["photos"] == theirs["photos"] == 100
+    assert photos["times_the_peer"] == round(ours["photos_per_second"] / theirs["photos_per_second"], 2)
+    assert {name: times["frames"] for name, times in videos["times"].items()} == {
+        "maskwatch": 10,
+        "peer": 10,
+        "decoding": 10,
+    }
     with pytest.raises(ModelError, match="not an ONNX detector"):
         invoke("bench", "--peer", SAMPLE)
 

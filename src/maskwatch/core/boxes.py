@@ -50,14 +50,20 @@ def iou(a: Floats, b: Floats) -> Floats:
 
 def suppress(xyxy: Floats, scores: Floats, most_iou: float, most_inside: float = 1.0) -> Indices:
     """Which boxes to keep, best first: none that overlaps a better one, or lies in or around it, by more than given."""
-    left, kept, area = np.argsort(-scores, kind="stable"), [], areas(xyxy)
-    while left.size:
-        best, left = left[0], left[1:]
-        kept.append(best)
-        if left.size:
-            shared = shared_areas(xyxy[best, None], xyxy[left])[0]
-            apart = shared <= most_iou * (area[best] + area[left] - shared)
-            left = left[apart & (shared <= most_inside * np.minimum(area[best], area[left]))]
+    left, kept, area = np.argsort(-scores, kind="stable"), list[int](), areas(xyxy)
+    if len(left) < 2:
+        return left
+    while left.size:  # one matrix at a time for the best few: a NumPy call costs more than a small matrix does
+        best = left[:64]
+        shared = shared_areas(xyxy[best], xyxy[left])
+        first, second = area[best, None], area[left]
+        apart = (shared <= most_iou * (first + second - shared)) & (shared <= most_inside * np.minimum(first, second))
+        alive = np.ones(len(left), bool)
+        for i in range(len(best)):
+            if alive[i]:
+                kept.append(best[i])
+                alive &= apart[i]
+        left = left[len(best) :][alive[len(best) :]]
     return np.array(kept, np.intp)
 
 

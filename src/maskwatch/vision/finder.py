@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -14,28 +15,47 @@ from maskwatch.media.resample import GREY, resize
 from maskwatch.vision import grid
 from maskwatch.vision.runtimes import Backend
 
+CANVASES = ((96, 96), (288, 288), (544, 320), (384, 448))
+"""The usual input sizes. Runtimes are slow to prepare a new shape and to change between shapes, so there are few."""
 STEP = 64
-"""Input sides are multiples of this. Runtimes prepare each new shape slowly, so there should be few."""
 MOST_STRETCH = 1.12
-CLOSER_PIXELS, CLOSER_ZOOM = 900_000, 1.3
+CLOSER_PIXELS, CLOSER_ZOOM = 600_000, 1.15
 CROWD_PIXELS, CROWD_ZOOM = 12_000_000, 1.5
 SURE, SMALL, TINY = 0.43, 24, 15
 """Two sure faces under SMALL input pixels, or one under TINY, suggest more that the first look cannot see."""
 LARGEST = 210
 """Faces taller than this, in input pixels, are left to a smaller look."""
 SHRINK = 4.5
+HINT, HINT_HEIGHT, HINTS_UP_TO = 0.2, 160, 420
+"""A face of up to HINTS_UP_TO input pixels shows at least as a faint, tall box."""
 SAME_FACE = 0.3
 """IoU."""
-SMALLEST = 11
+SMALLEST = 13
 """Faces shorter than this, in the photo's pixels, cannot be read."""
 
 
-def _fit(image: Pixels, zoom: float) -> tuple[Pixels, Floats]:
-    """The picture at about `zoom`, stretched a little and padded to whole steps; and its x, y, x, y scales."""
-    height, width = image.shape[:2]
-    across, down = (STEP * max(1, round(side * zoom / STEP)) for side in (width, height))
+def _filling(width: int, height: int, across: int, down: int) -> tuple[int, int]:
+    """The largest size of a picture on a canvas, stretched a little."""
     most = MOST_STRETCH * min(across / width, down / height)
-    w, h = max(1, min(across, round(width * most))), max(1, min(down, round(height * most)))
+    return max(1, min(across, round(width * most))), max(1, min(down, round(height * most)))
+
+
+@lru_cache(maxsize=1024)
+def _canvas(width: int, height: int, zoom: float) -> tuple[int, int]:
+    """The usual canvas on which a picture comes nearest to `zoom`, or if none comes near, one of whole steps."""
+    wanted = width * height * zoom**2
+    shares = {canvas: math.prod(_filling(width, height, *canvas)) / wanted for canvas in CANVASES}
+    if near := [canvas for canvas in CANVASES if shares[canvas] > 0.7 and math.prod(canvas) < 2.4 * wanted]:
+        return min(near, key=lambda canvas: math.prod(canvas) / wanted + 4 * max(0, 1 - shares[canvas]))
+    step = STEP * (2 if min(width, height) * zoom > 8 * STEP else 1)
+    return step * max(1, round(width * zoom / step)), step * max(1, round(height * zoom / step))
+
+
+def _fit(image: Pixels, zoom: float) -> tuple[Pixels, Floats]:
+    """The picture at about `zoom`, padded to a canvas; and its x, y, x, y scales."""
+    height, width = image.shape[:2]
+    across, down = _canvas(width, height, zoom)
+    w, h = _filling(width, height, across, down)
     view = resize(image, w, h)
     if (w, h) != (across, down):
         view = cv2.copyMakeBorder(view, 0, down - h, 0, across - w, cv2.BORDER_CONSTANT, value=(GREY, GREY, GREY))
@@ -49,6 +69,7 @@ class _Look:
     xyxy: Floats
     scores: Floats
     zoom: float
+    hints_at_larger: bool
 
     @property
     def heights(self) -> Floats:
@@ -89,7 +110,7 @@ class Finder:
         closer = min(CLOSER_ZOOM, math.sqrt(CLOSER_PIXELS / area))
         if closer > 1.15 * looks[0].zoom and looks[0].suggests_more():
             looks.insert(0, self._look(*_fit(image, closer)))
-        while min(view.shape[:2]) > LARGEST:
+        while min(view.shape[:2]) > (LARGEST if looks[-1].hints_at_larger else HINTS_UP_TO):
             view, further = _fit(view, 1 / SHRINK)
             scale = scale * further
             looks.append(self._look(view, scale))
@@ -97,9 +118,12 @@ class Finder:
 
     def _look(self, view: Pixels, scale: Floats) -> _Look:
         logits, offsets = (output[0] for output in self.session(np.ascontiguousarray(view)[None]))
-        hits = np.flatnonzero(logits > math.log(self.threshold / (1 - self.threshold)))
-        xyxy = boxes.around(*grid.decode(offsets[hits], grid.cells(*view.shape[:2])[hits]))
-        return _Look(xyxy / scale, 1 / (1 + np.exp(-logits[hits])), float(scale[1]))
+        hits = np.flatnonzero(logits > math.log(HINT / (1 - HINT)))
+        centre, size = grid.decode(offsets[hits], grid.cells(*view.shape[:2])[hits])
+        scores = 1 / (1 + np.exp(-logits[hits]))
+        kept = scores > self.threshold
+        tall = bool(size[:, 1].max(initial=0) > HINT_HEIGHT)
+        return _Look(boxes.around(centre[kept], size[kept]) / scale, scores[kept], float(scale[1]), tall)
 
 
 def _merge(xyxy: Floats, scores: Floats) -> tuple[Floats, Floats]:

@@ -3,6 +3,7 @@
 import sys
 import threading
 from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,13 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino
 
 _CORE = openvino.Core()
-HOT_CALLS = 150
-"""A model compiled for one shape saves about 1 ms a call and takes 150 ms to compile."""
-MOST_HOT_SHAPES = 6
+HOT_CALLS, MOST_HOT_SHAPES = 20, 8
+"""A model compiled for one shape gives the same answers about 0.7 ms sooner, but takes 170 ms to compile."""
+_COMPILER = ThreadPoolExecutor(1, "maskwatch-compiler")
 
 
 class _Lane:
-    """Runs one picture at a time: on a model for any shape, until a shape has earned its own."""
+    """Runs one picture at a time: on a model for any shape, until a frequent shape has its own, compiled meanwhile."""
 
     def __init__(self, model: openvino.Model, threads: int) -> None:
         self.model = model
@@ -36,7 +37,7 @@ class _Lane:
         }
         self.general = self._compile((1, *model.input().partial_shape[1:]))
         self.calls: Counter[tuple[int, ...]] = Counter()
-        self.hot: dict[tuple[int, ...], openvino.InferRequest] = {}
+        self.hot: dict[tuple[int, ...], Future[openvino.InferRequest]] = {}
         self.any_size = self.general.model_inputs[0].partial_shape.is_dynamic
 
     def _compile(self, shape: tuple[Any, ...]) -> openvino.InferRequest:
@@ -45,10 +46,13 @@ class _Lane:
         return _CORE.compile_model(model, "CPU", self.settings).create_infer_request()
 
     def run(self, pixels: Pixels) -> tuple[Floats, ...]:
-        self.calls[pixels.shape] += 1
-        if self.any_size and self.calls[pixels.shape] == HOT_CALLS and len(self.hot) < MOST_HOT_SHAPES:
-            self.hot[pixels.shape] = self._compile(pixels.shape)
-        return tuple(self.hot.get(pixels.shape, self.general).infer(pixels, share_inputs=True).values())
+        hot = self.hot.get(pixels.shape)
+        if self.any_size and not hot and len(self.hot) < MOST_HOT_SHAPES:
+            self.calls[pixels.shape] += 1
+            if self.calls[pixels.shape] >= HOT_CALLS and all(other.done() for other in self.hot.values()):
+                self.hot[pixels.shape] = _COMPILER.submit(self._compile, pixels.shape)
+        request = hot.result() if hot and hot.done() else self.general
+        return tuple(request.infer(pixels, share_inputs=True).values())
 
 
 class OpenVinoSession:
