@@ -85,8 +85,9 @@ def test_saved_copies_replace_nothing(ward):
     assert cv2.imread(saved[0]).shape == (512, 512, 3)
 
 
-def test_a_second_run_does_not_check_its_own_copies(ward):
-    assert [len(records(invoke("check", ".", "--json", "--save", "out"))) for _ in range(2)] == [3, 3]
+@pytest.mark.parametrize("source", [".", "**/*.*"])
+def test_a_second_run_does_not_check_its_own_copies(ward, source):
+    assert [len(records(invoke("check", source, "--json", "--save", "out"))) for _ in range(2)] == [3, 3]
 
 
 def test_csv_cells_stay_text(ward):
@@ -101,9 +102,11 @@ def test_csv_cells_stay_text(ward):
     assert int(rows[0]["x2"]) > int(rows[0]["x1"])
 
 
-def test_csv_never_replaces_a_photo(ward):
-    assert invoke("check", "--csv", ward / "a.JPG", ward / "wall.png").exit_code == 2
-    assert (ward / "a.JPG").read_bytes() == SAMPLE.read_bytes()
+@pytest.mark.parametrize("name", ["b.jpg", "b.raw"])
+def test_csv_never_replaces_a_photo(ward, name):
+    shutil.copy(SAMPLE, name)
+    assert invoke("check", "--csv", name, ward / "wall.png").exit_code == 2
+    assert Path(name).read_bytes() == SAMPLE.read_bytes()
 
 
 def test_names_cannot_drive_the_terminal(ward):

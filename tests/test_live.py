@@ -25,7 +25,8 @@ from conftest import records, spawn
 from films import act, read, stage, write
 
 from maskwatch import CameraChange, GateChange, MediaError, Visit, watch
-from maskwatch.media.addresses import for_ffmpeg, redact
+from maskwatch.core.secrets import redact
+from maskwatch.media.addresses import for_ffmpeg
 from maskwatch.media.camera import Camera
 from maskwatch.media.frames import Frame
 from maskwatch.media.video import Video
@@ -46,6 +47,10 @@ BITS = 16
         ("admin:s3cret@cam/a", "admin:***@cam/a"),
         ("http://cam/a?user=me&PWD=s3cret&n=1", "http://cam/a?user=me&PWD=***&n=1"),
         ("rtsp://cam/user=admin_password=s3cret_channel=1", "rtsp://cam/user=admin_password=***"),
+        ("rtsp://cam:554/user=admin&password=s3@cret&n=1", "rtsp://cam:***&n=1"),
+        ("rtsp://me:s3key=cret@cam/a", "rtsp://me:***"),
+        ("rtsp://SITE/me%3As3cret@cam/a?p=s3cret", "rtsp://SITE/me%3A***@cam/a?p=***"),
+        ("C:/me@work/key=1.mp4", "C:/me@work/key=1.mp4"),
         ("rtsp://cam:554/a?n=1", "rtsp://cam:554/a?n=1"),
         ("rtsp://admin@cam/a", "rtsp://admin@cam/a"),
     ],
@@ -229,6 +234,8 @@ def http(masked, tmp_path):
             self.send_header(
                 "Content-Type", "multipart/x-mixed-replace;boundary=cut" if self.path == "/live" else "video/x-matroska"
             )
+            if self.path == "/a.mkv":
+                self.send_header("Content-Length", len(film) * known)
             self.end_headers()
             with suppress(OSError):
                 while known and self.path == "/live":
@@ -251,6 +258,15 @@ def test_motion_jpeg_over_http(http, listen):
 
 def test_an_address_that_serves_a_finished_file_is_read_once(http, checker):
     assert [(type(event), round(event.end)) for event in watch(f"{http}/a.mkv", checker)] == [(Visit, 2)]
+
+
+def test_an_address_without_a_size_is_live_even_if_it_states_a_length(http):
+    with closing(Video(f"{http}/unsized")) as video:
+        assert video.live
+
+
+def test_a_mistyped_command_does_not_repeat_the_password():
+    assert "rtsp://me:***@127.0.0.1/a" in spawn("rtsp://me:s3cret@127.0.0.1/a").stderr
 
 
 def test_dead_sources_name_their_cause_in_time():

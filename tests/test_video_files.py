@@ -6,6 +6,7 @@ from conftest import invoke, records
 from films import act, read, silence, stage, write
 
 from maskwatch import MediaError, watch
+from maskwatch.media.recording import Recording
 from maskwatch.media.video import Video
 
 
@@ -112,6 +113,19 @@ def test_content_decides_between_photo_and_video(person, tmp_path):
     for suffix in (".jpg", ".png"):
         (tmp_path / f"photo{suffix}.mp4").write_bytes(cv2.imencode(suffix, person)[1])
     assert [record["type"] for record in records(invoke("check", tmp_path, "--json"))] == ["visit", "photo", "photo"]
+
+
+def test_colours_that_cannot_be_converted_cost_only_that_file(person, tmp_path):
+    write(tmp_path / "a.mp4", act((0.2, person)), prepare=lambda stream: setattr(stream.cctx, "colorspace", 8))
+    write(tmp_path / "b.mp4", act((1, person)))
+    assert [record["type"] for record in records(invoke("check", tmp_path, "--json"))] == ["error", "visit"]
+
+
+def test_a_copy_keeps_its_pace_after_a_night_without_frames(person, tmp_path):
+    recording = Recording(tmp_path, "a", 25)
+    for time in (0, 1, 30_000, 30_001):
+        recording.write(person, time)
+    assert np.diff([time for time, _ in read(recording.close())]) == pytest.approx([1, 6 * 3600, 1], abs=0.001)
 
 
 def test_a_zone_outside_the_picture_is_an_error(person, checker, tmp_path):

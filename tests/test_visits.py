@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from films import act, read, stage, write
 
-from maskwatch import Checker, GateChange, ModelError, Visit, watch
+from maskwatch import Checker, GateChange, ModelError, Policy, Visit, Wear, watch
 from maskwatch.media import paste
+from maskwatch.streams.evidence import Evidence, Reading
 
 
 @pytest.fixture
@@ -57,6 +58,21 @@ def test_breaches_are_timed_against_the_grace(run, masked, bare, bare_for, grace
     assert visit.breach_seconds == pytest.approx(bare_for, abs=0.45)
 
 
+def test_doubt_before_a_breach_is_not_breach():
+    def reading(time, *wear):
+        return Reading(time, 1, np.array(wear), np.array([1, 0, 0]))
+
+    evidence = Evidence(lambda wear, _: (list(Wear)[wear.argmax()], None), Policy.ANY, reading(0, 0, 0, 0, 0, 1))
+    for tenth in range(1, 61):
+        evidence.add(reading(tenth / 10, 0, 0, tenth > 50, 0, tenth <= 50), 100)
+    assert evidence.breach_seconds == pytest.approx(0.9, abs=0.15)
+
+
+def test_a_pause_in_the_recording_ends_visits(bare, checker, tmp_path):
+    frames = [(time + 9 * (time >= 1), image) for time, image in act((2, stage((bare, 99))))]
+    assert [round(visit.breach_seconds) for visit in watch(write(tmp_path / "a.mkv", frames), checker)] == [1, 1]
+
+
 def test_a_short_visit_that_never_passes_fails(run, nose_out):
     assert [(visit.wear, visit.verdict) for visit in run((1, stage((nose_out, 99))))] == [("incorrect", "fail")]
 
@@ -98,9 +114,10 @@ def test_a_face_that_may_be_anothers_is_read_afresh(gate, masked):
     assert reopens >= 2.5
 
 
-def test_everyone_near_must_pass_even_after_turning_away(gate, masked, bare):
+@pytest.mark.parametrize("zone", [None, (0, 0, 290, 256)])
+def test_everyone_near_must_pass_even_after_turning_away(gate, masked, bare, zone):
     alone = stage((masked, 10))
-    _, closes, reopens, _ = gate((1, alone), (1, stage((masked, 10), (bare, 240))), (3, alone))
+    _, closes, reopens, _ = gate((1, alone), (1, stage((masked, 10), (bare, 240))), (3, alone), zone=zone)
     assert closes <= 1.2
     assert reopens >= 3.8
 

@@ -1,5 +1,6 @@
 """Tells who wears a mask, whether it is worn properly, and what kind it is."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from maskwatch.media.photos import read_photo
     from maskwatch.streams.watching import watch
     from maskwatch.vision.checker import Checker
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # ONNX Runtime reads it on import, wherever in the package that happens
 
 __all__ = [
     "CameraChange",

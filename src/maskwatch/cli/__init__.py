@@ -7,6 +7,7 @@ import typer
 
 from maskwatch.cli import bench, check, demo, evaluate, train
 from maskwatch.core.errors import MaskwatchError
+from maskwatch.core.secrets import redact
 
 app = typer.Typer(
     help="Tells who wears a mask, whether it is worn properly, and what kind it is.",
@@ -39,8 +40,12 @@ def main() -> None:
     """Runs the command. A fault in what the user gave is one line on standard error and exit status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Usage errors repeat what was typed, so an address gets no further unless it is a source to check.
+    arguments = sys.argv[1:]
+    if arguments[:1] != ["check"]:
+        arguments = [redact(argument) for argument in arguments]
     try:
-        app(prog_name="maskwatch")
+        app(arguments, prog_name="maskwatch")
     except (MaskwatchError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -121,8 +121,11 @@ def _protect(files: list[str], *written: Path | None) -> None:
         raise BadParameter("--csv and --report name the same file")
     for path in paths:
         is_source = path.exists() and any(os.path.exists(file) and path.samefile(file) for file in files)
+        if path.is_file():
+            with path.open("rb") as existing:
+                is_source |= b"\0" in existing.read(4096)  # no earlier table or page, whatever it is
         if is_source or is_media(path) or is_url(path.as_posix().replace(":/", "://", 1)):
-            raise BadParameter("--csv and --report need a file of their own, such as out.csv or out.html, not a source")
+            raise BadParameter("--csv and --report need a file of their own, such as out.csv or out.html")
 
 
 @contextmanager

@@ -119,5 +119,7 @@ def report(path: Path, rules: Rules) -> Iterator[Sink]:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.open("a").close()  # fails now rather than after hours
     page = Report(rules)
-    yield page.add
-    path.write_text(page.render(), encoding="utf-8", errors="backslashreplace")
+    try:
+        yield page.add
+    finally:
+        path.write_text(page.render(), encoding="utf-8", errors="backslashreplace")

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import ClassVar
 
 from maskwatch.core.results import Record
+from maskwatch.core.secrets import redact
 from maskwatch.core.words import Kind, Verdict, Wear
 
 
@@ -14,7 +15,7 @@ class Event:
     type: ClassVar[str]
 
     def to_record(self, source: str) -> Record:
-        return {"type": self.type, "source": source, **asdict(self)}
+        return {"type": self.type, "source": redact(source), **asdict(self)}
 
 
 @dataclass(frozen=True)

@@ -10,15 +10,13 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from maskwatch.core.errors import MediaError
-from maskwatch.media.addresses import redact
+from maskwatch.core.secrets import redact
 from maskwatch.media.frames import Frame
 from maskwatch.media.video import READ_SECONDS, SILENT, Video
 
 TICK = 0.1
 MOST_LAG = 0.4
 """An older frame no longer shows the present."""
-MOST_BLIND = 12.0
-"""How long a connection may give no usable frame. Some cameras send a key frame only every ten seconds."""
 FIRST_WAIT, LONGEST_WAIT = 0.5, 4.0
 CLOCK_SLACK = 0.02
 """How much slower than ours a camera's clock may run."""
@@ -69,8 +67,6 @@ class Camera:
             if frame and self.now() - frame.time <= MOST_LAG:
                 seen = True
                 yield frame
-            elif not seen and self.now() > MOST_BLIND:
-                raise MediaError("timed out: the source sends no picture")
             else:
                 yield Gap(self.now())
 
@@ -85,6 +81,7 @@ class Camera:
             except MediaError as error:
                 reason = str(error)
             log.debug("%s: %s", redact(self.source), reason)
+            self.newest.clear()
             self.losses.append(Gap(self.now(), reason))
             self.news.set()
             wait = FIRST_WAIT if video and self.now() - began > LONGEST_WAIT else min(2 * wait, LONGEST_WAIT)

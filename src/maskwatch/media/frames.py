@@ -9,6 +9,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from maskwatch.core.boxes import Pixels
+from maskwatch.core.errors import MediaError
 
 THUMBNAIL_PIXELS = 192 * 108
 
@@ -34,7 +35,10 @@ class Developer:
         size = self.size(raw)
         scale = min(1, math.sqrt(most_pixels / math.prod(size)))
         width, height = (max(1, round(side * scale)) for side in (size[::-1] if self.transposed else size))
-        image = self.scalers[form].reformat(raw, width, height, form, interpolation="AREA", threads=1).to_ndarray()
+        try:
+            image = self.scalers[form].reformat(raw, width, height, form, interpolation="AREA", threads=1).to_ndarray()
+        except av.FFmpegError as error:
+            raise MediaError(f"cannot convert the video's colours: {str(error.strerror).lower()}") from error
         upright: Pixels = cv2.transpose(image) if self.transposed else image
         return upright if self.flip is None else cv2.flip(upright, self.flip)
 

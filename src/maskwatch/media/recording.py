@@ -14,6 +14,8 @@ from maskwatch.media.resample import resize
 from maskwatch.media.saving import claim
 
 TIME_BASE = Fraction(1, 90_000)
+LONGEST_PAUSE = 6 * 3600
+"""MP4 cannot hold one frame for 2 ** 31 ticks."""
 BT709 = 1
 """FFmpeg's code for those primaries, that transfer curve and that matrix alike."""
 
@@ -57,6 +59,7 @@ class Recording:
             dst_color_range=ColorRange.MPEG,
             threads=1,
         )
+        self.first = max(self.first, time - float(self.last * TIME_BASE) - LONGEST_PAUSE)
         frame.pts = self.last = max(self.last + 1, round((time - self.first) / TIME_BASE))
         frame.time_base, frame.duration = TIME_BASE, self.step
         self._encode(frame)

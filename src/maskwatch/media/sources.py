@@ -16,6 +16,11 @@ VIDEO_SUFFIXES = frozenset(
         ".mkv",
         ".webm",
         ".avi",
+        ".ts",
+        ".ogv",
+        ".asf",
+        ".264",
+        ".hevc",
         ".mts",
         ".m2ts",
         ".mpg",
@@ -69,6 +74,11 @@ def _matches(pattern: str) -> list[str]:
     return sorted(str(root / match) for match in glob.glob(str(whole.relative_to(root)), root_dir=root, recursive=True))
 
 
+def _names(pattern: str, folder: Path) -> bool:
+    """Whether a pattern is spelt out as lying in a folder, rather than reaching it by a wildcard."""
+    return Path(pattern).resolve().is_relative_to(folder)
+
+
 def expand(sources: Iterable[str], leave_out: Path | None = None) -> list[str]:
     """Each file once, in order.
 
@@ -80,6 +90,13 @@ def expand(sources: Iterable[str], leave_out: Path | None = None) -> list[str]:
     for source in sources:
         matches = _matches(source) if source and not (is_live(source) or os.path.lexists(source)) else []
         for path in matches or [source]:
+            if (
+                matches
+                and leave_out
+                and Path(path).resolve().is_relative_to(leave_out)
+                and not _names(source, leave_out)
+            ):
+                continue
             if os.path.isdir(path):
                 files += _walk(path, leave_out)
             elif not matches or _is_wanted(path):

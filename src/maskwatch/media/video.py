@@ -13,7 +13,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from maskwatch.core.errors import MediaError, OtherFormatError
-from maskwatch.media.addresses import for_ffmpeg, is_url, is_webcam
+from maskwatch.media.addresses import for_ffmpeg, is_live, is_url, is_webcam
 from maskwatch.media.frames import Developer, Frame
 from maskwatch.media.photos import check_size
 
@@ -32,6 +32,9 @@ _STREAM = {
     "allowed_media_types": "video",
     "analyzeduration": "500000",
 }
+BLIND_SECONDS = 12
+"""How long a live source may send data but no picture. Some cameras send a key frame only every ten seconds."""
+BLIND = "timed out: the source sends no picture"
 SILENT = "timed out: the source sends nothing"
 _CAUSES: dict[type[BaseException], str] = {
     av.error.HTTPUnauthorizedError: "wrong user name or password (401)",
@@ -45,7 +48,7 @@ _CONTAINER_MARKS = (b"ftyp", b"moov", b"mdat", b"\x1a\x45\xdf\xa3", b"AVI ")
 def cause(error: av.FFmpegError) -> str:
     """Why FFmpeg failed. Its own message names the source, password and all, so only the error's kind is used."""
     if error.errno == errno.EIO:
-        return "cannot reach or read the source (input/output error): check its name"
+        return "cannot reach or read the source: check its name and, with TLS, that its certificate is trusted"
     return _CAUSES.get(type(error)) or str(error.strerror).lower()
 
 
@@ -106,17 +109,26 @@ class Video:
             self.close()
             raise
         self.format = self.container.format.name
-        self.seconds = self.container.duration / av.time_base if self.container.duration else None
-        """The stated length. A live source has none."""
+        self.live = is_live(source) and not self._is_finished()
+        self.seconds = self.container.duration / av.time_base if self.container.duration and not self.live else None
+        """The stated length, if there is one."""
         self.rate = float(self.stream.average_rate or self.stream.guessed_rate or 25)
         self.stream.cctx.thread_count = threads
-        self.stream.cctx.thread_type = "AUTO" if self.seconds else "SLICE"  # frame threads would hold frames back
+        self.stream.cctx.thread_type = "SLICE" if self.live else "AUTO"  # frame threads would hold frames back
         self.damaged, self.reached = False, 0.0
+
+    def _is_finished(self) -> bool:
+        """An address may serve a whole file. Its length does not tell: a live stream's first fragment has one too."""
+        if self.format == "hls":
+            return bool(self.container.duration)
+        return self.format not in ("rtsp", "mpjpeg") and (self.container.size or 0) > 0
 
     def _choose_stream(self) -> av.VideoStream:
         films = [s for s in self.container.streams.video if not s.disposition & Disposition.attached_pic]
         if not films:
             raise MediaError("audio only: it has no video" if self.container.streams.audio else "it has no video")
+        if self.container.format.name in ("image2", "jpeg_pipe", "png_pipe", "webp_pipe") and self.container.size:
+            raise MediaError("the address gives one picture, not a video: use the camera's stream")
         if films[0].cctx is None:
             raise MediaError("its video codec is not supported")
         check_size(max(1, films[0].cctx.width), max(1, films[0].cctx.height))
@@ -144,7 +156,7 @@ class Video:
             raise MediaError("cut off or damaged: some frames cannot be decoded")
 
     def _decode(self) -> Iterator[av.VideoFrame]:
-        failure = None
+        failure, pictured = None, time.monotonic()
         try:
             for packet in self.container.demux():  # all streams: the stated length may be the sound's
                 assert packet.stream is not None
@@ -153,9 +165,13 @@ class Video:
                 self.damaged |= packet.is_corrupt and self.format != "mpegts"  # there, a join is marked so too
                 if packet.stream.index == self.stream.index:
                     try:
-                        yield from self.stream.decode(packet)
+                        for raw in self.stream.decode(packet):
+                            yield raw
+                            pictured = time.monotonic()
                     except av.InvalidDataError:
                         self.damaged = True
+                if self.live and time.monotonic() - pictured > BLIND_SECONDS:
+                    raise MediaError(BLIND)
         except av.FFmpegError as error:
             if not self.seconds:  # else the length that was reached tells whether anything is lost
                 failure = MediaError(cause(error))

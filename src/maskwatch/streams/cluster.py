@@ -13,7 +13,8 @@ from distributed import Client, Future, KilledWorker
 
 from maskwatch.core.errors import MaskwatchError
 from maskwatch.core.results import Record, error_record
-from maskwatch.media.addresses import is_live, redact
+from maskwatch.core.secrets import redact
+from maskwatch.media.addresses import is_live
 from maskwatch.streams.jobs import Job, Runner
 from maskwatch.streams.local import Advance, Emit
 
@@ -49,8 +50,8 @@ def run_on_cluster(
         raise MaskwatchError(f"cannot reach a Dask scheduler at {redact(address)}") from error
     with client:
         waiting, pending = deque(files), deque[tuple[str, Future]]()
-        while (waiting or pending) and not stop.is_set():
-            while waiting and len(pending) < AHEAD:
+        while pending or (waiting and not stop.is_set()):
+            while waiting and len(pending) < AHEAD and not stop.is_set():
                 file = waiting.popleft()
                 pending.append((file, client.submit(_work, sent, client.id, os.path.abspath(file), pure=False)))
             file, future = pending.popleft()
@@ -62,7 +63,7 @@ def run_on_cluster(
 
 def _collect(client: Client, future: Future, stop: threading.Event) -> list[Record]:
     deserted = 0
-    while not stop.is_set():
+    while future.done() or not stop.is_set():
         try:
             return list(future.result(timeout=1))
         except TimeoutError:

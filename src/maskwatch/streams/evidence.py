@@ -56,8 +56,7 @@ class Evidence:
         self.kind = self.kind + kind_share * (reading.kind - self.kind)
         state = self.name(self.wear, self.kind)
         if self._gist(state) != self._gist(self.leaning) or afresh:
-            if self.settled != DOUBT:
-                self.count_until(reading.time)
+            self.count_until(reading.time)
             self.since, self.agreeing = reading.time, 0
         self.leaning, self.agreeing = state, self.agreeing + 1
         if state != DOUBT and self.agreeing >= SETTLE_READINGS and reading.time - self.since >= SETTLE_SECONDS:

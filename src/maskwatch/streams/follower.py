@@ -32,7 +32,7 @@ class Follower:
     def is_steady(self) -> bool:
         """Whether everyone is in view, settled and slow."""
         return all(
-            track.number
+            track.is_person
             and not track.misses
             and track.evidence.is_steady
             and np.hypot(*track.motion.velocity) < 1.5 * track.motion.height
@@ -49,13 +49,13 @@ class Follower:
         kept = self.checker.sift(xyxy, scores, FAINT * self.checker.min_score)
         xyxy, scores, readings = xyxy[kept], scores[kept], [readings[i] for i in kept]
         margins = scores - self.checker.min_score
-        handicaps = np.array([0 if track.number else 0.5 for track in self.tracks])[:, None] + 0.5 * (margins < 0)
+        handicaps = np.array([0 if track.is_person else 0.5 for track in self.tracks])[:, None] + 0.5 * (margins < 0)
         pairs = assign([track.motion for track in self.tracks], xyxy, time, handicaps)
         crossing = (boxes.iou(xyxy, xyxy) > CROSSING).sum(1) > 1
         for track in self.tracks:
             track.misses += 1
         for i, (box, reading) in enumerate(zip(xyxy, readings, strict=True)):
-            if i in pairs and (margins[i] >= 0 or self.tracks[pairs[i]].number):
+            if i in pairs and (margins[i] >= 0 or self.tracks[pairs[i]].is_person):
                 track = self.tracks[pairs[i]]
                 jumped = track.motion.correct(box, time) or cut
                 if jumped or crossing[i] or track.misses > 1:
@@ -70,9 +70,10 @@ class Follower:
             else:
                 continue
             track.misses, track.score = 0, float(scores[i])
-            if not track.number and boxes.centred_in(box, zone):
+            if not track.is_person:
                 track.sightings, track.credit = track.sightings + 1, track.credit + float(margins[i])
-                track.number = next(self.numbers) if track.deserves_number else 0
+            if track.is_person and not track.number and boxes.centred_in(box, zone):
+                track.number = next(self.numbers)
 
     def _read(self, picture: Pixels, scale: float, xyxy: Floats, time: float, all_afresh: bool) -> list[Reading]:
         """A reading for each box: its track's last, where that still serves."""
@@ -80,7 +81,7 @@ class Follower:
         resting = [
             track
             for track in self.tracks
-            if track.number
+            if track.is_person
             and not track.misses
             and track.evidence.is_steady
             and time - track.evidence.last.time < REST_SECONDS

@@ -11,11 +11,11 @@ from maskwatch.core import boxes
 from maskwatch.core.errors import MediaError, OtherFormatError
 from maskwatch.core.results import Record, error_record
 from maskwatch.core.rules import WHOLE, Rules
+from maskwatch.core.secrets import redact
 from maskwatch.media import drawing
-from maskwatch.media.addresses import redact
+from maskwatch.media.addresses import is_live
 from maskwatch.media.photos import read_photo
 from maskwatch.media.saving import save_copy
-from maskwatch.media.sources import is_video
 from maskwatch.vision.checker import Checker
 
 
@@ -53,10 +53,11 @@ class Runner:
             check_model(self.checker.reader)
 
     def records(self, source: str, on_progress: Callable[[float], None] = lambda share: None) -> Iterator[Record]:
-        """A file's name says which to try first, photo or video; its content decides."""
+        """A file's content decides whether it is a photo or a video."""
         name = redact(source)
         attempts = [self._photo(source, name), self._video(source, name, on_progress)]
-        for attempt in attempts[::-1] if is_video(source) else attempts:
+        only_video = is_live(source) or source.lower().endswith((".mjpeg", ".mjpg"))  # which begin as a JPEG does
+        for attempt in attempts[only_video:]:
             try:
                 yield from attempt
             except OtherFormatError:

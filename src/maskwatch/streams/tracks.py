@@ -15,7 +15,7 @@ CONFIRM_SIGHTINGS, CONFIRM_CREDIT = 3, 0.6
 
 @dataclass(eq=False)
 class Track:
-    """`number` is 0 until the track is known to be a person's."""
+    """`number` is 0 until the track is known to be a person's and has been centred in the zone."""
 
     motion: Motion
     evidence: Evidence
@@ -30,11 +30,11 @@ class Track:
     """Since when it has surely been the same face."""
 
     @property
-    def deserves_number(self) -> bool:
+    def is_person(self) -> bool:
         return self.sightings >= CONFIRM_SIGHTINGS and self.credit >= CONFIRM_CREDIT
 
     def is_over(self, time: float) -> bool:
-        return self.misses >= 2 and time - self.motion.time > (LOST_SECONDS if self.number else GHOST_SECONDS)
+        return self.misses >= 2 and time - self.motion.time > (LOST_SECONDS if self.is_person else GHOST_SECONDS)
 
     def face(self, time: float) -> Face:
         """How to show it at a time."""

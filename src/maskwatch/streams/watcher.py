@@ -11,12 +11,11 @@ from maskwatch.media.frames import Frame
 from maskwatch.streams.follower import Follower
 from maskwatch.streams.gate import Gate
 from maskwatch.streams.pacing import Pacer
+from maskwatch.streams.tracks import LOST_SECONDS
 from maskwatch.vision.checker import Checker
 
 PICTURE_PIXELS = 1920 * 1088
 """The reader gains nothing from more, for any face that the finder can see at its usual size."""
-LONGEST_GAP = 15.0
-"""After so many seconds without a frame, as between a recorder's clips, nobody is taken to be the same person."""
 
 
 class Watcher:
@@ -28,14 +27,14 @@ class Watcher:
         self.gate = Gate(checker.reader, rules.policy, rules.near) if rules.gate else None
         self.most_pixels = max(PICTURE_PIXELS, checker.finder.pixels)
         self.size: tuple[int, int] | None = None
-        self.time = 0.0
+        self.time = self.step = 0.0
 
     def see(self, frame: Frame) -> Iterator[Event]:
         step = frame.time - self.time
         yield from self.wait(frame.time)
-        if step > LONGEST_GAP:
+        if step > max(LOST_SECONDS, 3 * self.step):  # as between the clips of a recorder that motion sets off
             yield from self.finish()
-        self.time = frame.time
+        self.time, self.step = frame.time, step
         self._follow_size(frame.size)
         # A gate needs fresh readings of anyone in view.
         busy = bool(self.follower.tracks) if self.gate else not self.follower.is_steady

@@ -8,11 +8,11 @@ from contextlib import ExitStack, closing
 from datetime import datetime
 from pathlib import Path
 
-from maskwatch.core.errors import MediaError
 from maskwatch.core.events import CameraChange, Event
 from maskwatch.core.policy import Policy
 from maskwatch.core.rules import GRACE, WHOLE, Rules, Zone
-from maskwatch.media.addresses import is_live, redact
+from maskwatch.core.secrets import redact
+from maskwatch.media.addresses import is_live
 from maskwatch.media.camera import Camera, Gap
 from maskwatch.media.frames import Frame
 from maskwatch.media.recording import Recording
@@ -71,8 +71,7 @@ def run_watcher(
     threads = watcher.follower.checker.backend.threads
     with ExitStack() as stack:
         video = Video(source, threads)
-        live = is_live(source) and video.seconds is None  # an address may also serve a finished file
-        frames: Iterable[Frame | Gap] = stack.enter_context(closing(Camera(source, video) if live else video))
+        frames: Iterable[Frame | Gap] = stack.enter_context(closing(Camera(source, video) if video.live else video))
         annotator, recording, online = Annotator(watcher, blur), None, False
         if save:
             stem = (
@@ -90,7 +89,7 @@ def run_watcher(
                         yield from watcher.finish(frame.time)
                         yield _camera_change(frame.time, frame.reason)
                     continue
-                if live and not online:
+                if video.live and not online:
                     online = True
                     yield _camera_change(frame.time, None)
                 yield from watcher.see(frame)
@@ -98,7 +97,7 @@ def run_watcher(
                     recording.write(annotator.picture(frame), frame.time)
                 if video.seconds:
                     on_progress(min(1, frame.time / video.seconds))
-        except (MediaError, KeyboardInterrupt):
+        except (Exception, KeyboardInterrupt):
             yield from watcher.finish()
             raise
         yield from watcher.finish()

@@ -1,15 +1,12 @@
 """ONNX Runtime, for Arm CPUs and CUDA."""
 
-import os
 from pathlib import Path
+
+import onnxruntime
 
 from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.core.errors import ModelError
 from maskwatch.vision.models import RECORD_KEY
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
-
-import onnxruntime
 
 
 class OnnxSession:
