@@ -21,7 +21,7 @@ def read(tmp_path, text, name="labels.csv"):
     [
         TABLE,
         "\ufeff" + TABLE.replace("\n", "\r\n").replace("/", "\\"),
-        TABLE.replace(",", ";"),
+        TABLE.replace(",", ";").replace("30", "30,0"),
         TABLE.replace(",", "\t"),
         TABLE.replace(",", " , ").replace("no_mask", "No mask").replace("file", "File"),
         "Ward 3 labels\n\n" + TABLE.replace("\n", ",,\n") + ",,,,\n\n",

@@ -52,6 +52,8 @@ def _word(text: Any) -> Any:
 
 
 _Class = Annotated[Literal["mask", "incorrect", "no_mask", "covered", "face"], BeforeValidator(_word)]
+_Pixel = Annotated[FiniteFloat, BeforeValidator(lambda text: re.sub(r",(?!\d{3}$)", ".", text))]
+"""Takes a decimal comma, but not 1,040, which may be a thousand."""
 _Length = Annotated[FiniteFloat, Field(ge=0)]
 
 
@@ -59,11 +61,11 @@ class _Row(BaseModel):
     file: str
     wear: _Class
     kind: Annotated[Kind | None, BeforeValidator(_word)] = None
-    x1: FiniteFloat
-    y1: FiniteFloat
-    x2: FiniteFloat
-    y2: FiniteFloat
-    landmarks: Annotated[list[FiniteFloat], Field(min_length=10)] | None
+    x1: _Pixel
+    y1: _Pixel
+    x2: _Pixel
+    y2: _Pixel
+    landmarks: Annotated[list[_Pixel], Field(min_length=10)] | None
     synthetic: bool = False
     group: str = ""
 

@@ -27,6 +27,7 @@ LEAST_TEXT = 11
 
 @lru_cache(maxsize=256)
 def _tag(text: str, size: int, ground: Colour, ink: Colour) -> Pixels:
+    text = text.replace(" ", "  ") if size < 16 else text  # a small space all but vanishes
     font, margin = ImageFont.load_default(size), max(2, size // 5)
     tag = Image.new("RGB", (round(font.getlength(text)) + 2 * margin, size + 2 * margin), ground)
     ImageDraw.Draw(tag).text((margin, tag.height / 2), text, ink, font, anchor="lm")
@@ -67,11 +68,11 @@ def draw(image: PhotoSource, result: Result, zone: Zone = WHOLE) -> Pixels:
             cv2.rectangle(canvas, (x1, y1), (x2, y2), colour, width)
     faces = [(face, max(least, (face.box[2] - face.box[0]) // 7)) for face in reversed(result.faces)]
     for face, size in faces:
-        cv2.rectangle(canvas, face.box[:2], face.box[2:], COLOURS[face.verdict][0], max(1, size // 8))
+        cv2.rectangle(canvas, face.box[:2], face.box[2:], COLOURS[face.verdict][0], max(2, size // 7))
     for face, size in faces:
         x1, y1, x2, _ = face.box
         words = _words(face, brief=len(faces) > 1 and x2 - x1 < 5 * size)
-        put_tag(canvas, words, x1 - size // 16, y1, size, *COLOURS[face.verdict])
+        put_tag(canvas, words, x1 - size // 14, y1, size, *COLOURS[face.verdict])
     return canvas
 
 

@@ -15,7 +15,7 @@ NEAR_SHARE, LEAST_NEAR = 0.1, 24
 """By default a face is near from a tenth of the picture's shorter side, and never under this many pixels."""
 NEARLY = 0.8
 """A face of this share of the near size cannot open the gate, but does keep it shut."""
-DWELL_SECONDS, DWELL_READINGS = 0.55, 3
+DWELL_SECONDS, DWELL_READINGS = 0.7, 3
 STALL = 0.45
 """How old the last look may be while the gate is open."""
 
