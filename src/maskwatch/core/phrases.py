@@ -14,7 +14,7 @@ _WEARS = {
 
 def wearing(record: Record) -> str:
     """What a face or visit wears."""
-    return f"{record['kind']} mask" if record["kind"] else _WEARS[record["wear"]]
+    return f"{record['kind']} mask" if record["kind"] and record["wear"] == Wear.MASK else _WEARS[record["wear"]]
 
 
 def counted(number: int, noun: str) -> str:

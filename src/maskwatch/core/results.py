@@ -19,7 +19,7 @@ class Face:
     """How sure it is that this is a face, from 0 to 1."""
     wear: Wear
     kind: Kind | None
-    """The look of a properly worn mask, or None where there is none or it cannot be told."""
+    """The look of the mask, however it is worn; or None where there is none or it cannot be told."""
     verdict: Verdict
     landmarks: tuple[tuple[float, float], ...] = ()
     """x, y of the person's right eye, left eye, nose, and right and left mouth corners, hidden or not."""

@@ -38,4 +38,4 @@ def run(
         recipe.net.load_state_dict(load_file(model_file(None, system, "weights")))
     out.mkdir(parents=True, exist_ok=True)
     net = train(recipe, out, Settings(steps or recipe.steps, device, workers=0 if device == "cpu" else threads - 1))
-    export(net, recipe.outputs, recipe.record(), list(recipe.calibration()), out)
+    export(net, recipe, out)

@@ -48,7 +48,7 @@ def put_tag(
 
 
 def _words(face: Face, brief: bool) -> str:
-    what = face.kind or face.wear.replace("_", " ")
+    what = face.kind if face.kind and face.wear is Wear.MASK else face.wear.replace("_", " ")
     words = what if brief or face.wear is Wear.UNSURE else f"{face.verdict.upper()} {what}"
     return f"{face.track} {words}" if face.track else words
 

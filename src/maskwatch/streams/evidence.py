@@ -49,7 +49,7 @@ class Evidence:
         """`afresh` forgets the average, for a face that may be another's."""
         seconds = (reading.time - self.last.time) * min(1, height / CLEAR_HEIGHT)
         wear_share = 1 if afresh else 1 - math.exp(-seconds / WEAR_MEMORY)
-        had_mask = self.leaning[0] is Wear.MASK  # what is read of a kind without a mask means nothing
+        had_mask = self.leaning[0] in (Wear.MASK, Wear.INCORRECT)  # what is read of a kind without a mask means nothing
         kind_share = 1 if afresh or not had_mask else max(1 - math.exp(-seconds / KIND_MEMORY), 1 / (self.agreeing + 1))
         self.last = reading
         self.wear = self.wear + wear_share * (reading.wear - self.wear)
@@ -59,7 +59,11 @@ class Evidence:
             self.count_until(reading.time)
             self.since, self.agreeing = reading.time, 0
         self.leaning, self.agreeing = state, self.agreeing + 1
-        if state != DOUBT and self.agreeing >= SETTLE_READINGS and reading.time - self.since >= SETTLE_SECONDS:
+        if (
+            state[0] is not Wear.UNSURE
+            and self.agreeing >= SETTLE_READINGS
+            and reading.time - self.since >= SETTLE_SECONDS
+        ):
             self.settled = state
             self.verdicts.add(self.policy.judge(*state))
             self.count_until(reading.time)

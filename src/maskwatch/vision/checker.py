@@ -70,7 +70,7 @@ class Checker:
 
     def score(self, found: Floats, read: Floats) -> Floats:
         """Joins the finder's and the reader's belief that each box is a face."""
-        return np.asarray((found.astype(float) ** 0.6 * read**0.4).round(3))
+        return np.asarray((found.astype(float) ** 0.75 * read**0.25).round(3))
 
     def sift(self, xyxy: Floats, scores: Floats, least: float) -> Indices:
         """Which boxes are faces, surest first."""

@@ -12,6 +12,11 @@ from maskwatch.media.resample import warp
 from maskwatch.vision.crops import CONTEXT, crop_map
 from maskwatch.vision.runtimes import Backend
 
+SURE = 0.8
+"""A mask, or its kind, that is read with less is read twice."""
+LEAST_TWICE = 32
+"""The doubt about a shorter face lies in its pixels, which a second reading does not mend."""
+
 
 @dataclass(frozen=True)
 class Readings:
@@ -43,18 +48,34 @@ class Reader:
     def read(self, image: Pixels, xyxy: Floats) -> Readings:
         """Reads one box or more, (n, 4)."""
         crops = np.stack([warp(image, crop_map(box, self.side), self.side, self.side) for box in xyxy])
-        face, wear, kind, offsets = self.session(crops)
+        logit, wear, kind, offsets = self.session(crops)
+        face, wear, kind = 1 / (1 + np.exp(-logit[:, 0])), _softmax(wear), _softmax(kind)
+        mask = wear[:, self.wears.index(Wear.MASK)]
+        doubtful = (
+            (face > 0.5)
+            & (boxes.sizes(xyxy)[:, 1] >= LEAST_TWICE)
+            & (mask > 1 - SURE)
+            & (np.minimum(mask, kind.max(1)) < SURE)
+        )
+        if doubtful.any():  # a second opinion, from the mirror image
+            _, other_wear, other_kind, _ = self.session(np.ascontiguousarray(crops[doubtful, :, ::-1]))
+            wear[doubtful] = (wear[doubtful] + _softmax(other_wear)) / 2
+            kind[doubtful] = (kind[doubtful] + _softmax(other_kind)) / 2
         sides = CONTEXT * boxes.sizes(xyxy).max(1)
         landmarks = boxes.centres(xyxy)[:, None] + offsets.reshape(-1, 5, 2) * sides[:, None, None]
-        return Readings(1 / (1 + np.exp(-face[:, 0])), _softmax(wear), _softmax(kind), landmarks)
+        return Readings(face, wear, kind, landmarks)
 
     def name(self, wear: Floats, kind: Floats) -> tuple[Wear, Kind | None]:
         """The words for one face's probabilities. A mask needs more than a majority: it is the costly mistake."""
         wears = dict(zip(self.wears, wear.tolist(), strict=True))
         mask = wears.pop(Wear.MASK)
+        wears[Wear.NO_MASK] *= self.thresholds["bare_odds"]  # training sees bare faces less often than life does
         if mask >= self.thresholds["mask"]:
-            return Wear.MASK, self._kind(dict(zip(self.kinds, kind.tolist(), strict=True)))
-        return (max(wears, key=wears.__getitem__) if 1 - mask >= self.thresholds["breach"] else Wear.UNSURE), None
+            said = Wear.MASK
+        else:
+            said = max(wears, key=wears.__getitem__) if 1 - mask >= self.thresholds["breach"] else Wear.UNSURE
+        has_mask = said in (Wear.MASK, Wear.INCORRECT) or (said is Wear.UNSURE and mask > 0.5)
+        return said, self._kind(dict(zip(self.kinds, kind.tolist(), strict=True))) if has_mask else None
 
     def _kind(self, kinds: dict[Kind, float]) -> Kind | None:
         """Cloth or medical comes first, so that doubt between the two medical kinds does not fail a mask."""

@@ -22,6 +22,8 @@ class Recipe(ABC):
     steps: ClassVar[int]
     """The schedule that the bundled weights had."""
     outputs: ClassVar[tuple[str, ...]]
+    percentile: ClassVar[float]
+    """How much of each layer's values the int8 range takes in."""
     net: nn.Module
 
     @abstractmethod
@@ -47,4 +49,4 @@ class Recipe(ABC):
     def calibration(self) -> Iterator[Pixels]:
         """Training batches that set the int8 ranges."""
         rng = np.random.default_rng(0)
-        return (self.batch(rng)["pixels"] for _ in range(12))
+        return (self.batch(rng)["pixels"] for _ in range(6))

@@ -61,7 +61,8 @@ def _iou(a: Tensor, b: Tensor) -> Tensor:
 
 class FinderRecipe(Recipe):
     name = "finder"
-    steps = 100_000
+    steps = 30_000
+    percentile = 99.999
     outputs = ("logits", "offsets")
 
     def __init__(self, data: Path) -> None:
@@ -104,4 +105,4 @@ class FinderRecipe(Recipe):
         return {"loss": float(np.mean([self.loss(net(batch["pixels"]), batch).item() for batch in self.val]))}
 
     def record(self) -> dict[str, Any]:
-        return {"role": "finder", "pixels": 175_000, "threshold": 0.4}
+        return {"role": "finder", "pixels": 175_000, "threshold": 0.38}

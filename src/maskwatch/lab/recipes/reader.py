@@ -41,7 +41,8 @@ def _stack(crops: Sequence[Crop]) -> dict[str, np.ndarray]:
 
 class ReaderRecipe(Recipe):
     name = "reader"
-    steps = 20_000
+    steps = 24_000
+    percentile = 99.97
     outputs = ("face", "wear", "kind", "landmarks")
 
     def __init__(self, data: Path, finder_folder: Path | None, imagenet: bool = True) -> None:
@@ -92,7 +93,7 @@ class ReaderRecipe(Recipe):
     def record(self) -> dict[str, Any]:
         labels = [label for pool in self.portraits.pools.values() for _, label in pool]
         taught = sorted({word for label in labels for word in (label.wear, label.kind) if word})
-        thresholds = {"face": 0.5, "mask": 0.6, "breach": 0.45, "medical": 0.5, "cloth": 0.55}
+        thresholds = {"face": 0.45, "mask": 0.7, "breach": 0.35, "bare_odds": 2.5, "medical": 0.53, "cloth": 0.5}
         return {
             "role": "reader",
             "side": SIDE,

@@ -1,0 +1,106 @@
+"""Static int8, with 7-bit weights: full-range ones saturate on CPUs without VNNI."""
+
+import copy
+import io
+import tempfile
+from collections.abc import Iterable
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper, numpy_helper
+from onnxruntime.quantization import (
+    CalibrationDataReader,
+    CalibrationMethod,
+    QuantType,
+    quant_pre_process,
+    quantize_static,
+)
+from torch import Tensor, nn
+
+from maskwatch.core.boxes import Pixels
+
+LEVELS = 64
+"""Steps on each side of zero in ONNX Runtime's reduced range."""
+
+
+class _Feed(CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, batches: Iterable[Pixels]) -> None:
+        self.feeds = ({"pixels": batch} for batch in batches)
+
+    def get_next(self) -> dict[str, Pixels] | None:
+        return next(self.feeds, None)
+
+
+@torch.no_grad()
+def round_weights(net: nn.Module, pixels: Pixels) -> nn.Module:
+    """A copy whose kernels are already rounded, with the mean error of each made up in the batch norm after it."""
+    net = copy.deepcopy(net).eval()
+    errors: list[Tensor] = []
+
+    def after_conv(conv: nn.Conv2d, inputs: tuple[Tensor], exact: Tensor) -> None:
+        step = conv.weight.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-12) / LEVELS
+        conv.weight.copy_((conv.weight / step).round() * step)
+        errors.append((conv.forward(*inputs) - exact).mean((0, 2, 3)))
+
+    def after_norm(norm: nn.BatchNorm2d, *_: object) -> None:
+        assert norm.running_mean is not None
+        norm.running_mean += errors.pop()
+
+    # The only convolutions with a bias are output layers, which stay float.
+    hooks = [m.register_forward_hook(after_conv) for m in net.modules() if isinstance(m, nn.Conv2d) and m.bias is None]
+    hooks += [m.register_forward_hook(after_norm) for m in net.modules() if isinstance(m, nn.BatchNorm2d)]
+    net(torch.from_numpy(pixels))
+    for hook in hooks:
+        hook.remove()
+    return net
+
+
+def quantise(model: onnx.ModelProto, batches: Iterable[Pixels], percentile: float) -> onnx.ModelProto:
+    """Each layer's range takes in `percentile` of its values on the batches: rare extremes would waste most steps."""
+    last = [node.name for node in model.graph.node if "/logits/" in node.name or "/offsets/" in node.name]
+    pixels = next(node.output[0] for node in model.graph.node if node.op_type == "Cast")
+    whole_range = {pixels: [{"rmin": np.float32(0), "rmax": np.float32(255)}]}
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
+        source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
+        quant_pre_process(model, source, skip_optimization=True, skip_symbolic_shape=True)
+        quantize_static(
+            source,
+            target,
+            _Feed(batches),
+            op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
+            nodes_to_exclude=last,
+            per_channel=True,
+            reduce_range=True,
+            activation_type=QuantType.QUInt8,
+            calibrate_method=CalibrationMethod.Percentile,
+            extra_options={"CalibPercentile": percentile, "TensorQuantOverrides": whole_range},
+        )
+        small = onnx.load(target)
+    _feed_pixels_directly(small)
+    return small
+
+
+def _feed_pixels_directly(model: onnx.ModelProto) -> None:
+    """The quantiser turns the uint8 pixels into floats and back, though they are their own int8 form.
+
+    OpenVINO runs the first layer in int8 only if the pixels are dequantised before they are transposed, and at a scale
+    other than 1. So their scale is halved and the layer's doubled.
+    """
+    nodes = model.graph.node
+    chain = [next(node for node in nodes if node.input[:1] == ["pixels"])]
+    while chain[-1].op_type != "Conv":
+        chain.append(next(node for node in nodes if node.input[:1] == chain[-1].output))
+    transpose, cast, quantise, restore, conv = chain
+    kernel = next(node for node in nodes if node.output == conv.input[1:2])
+    stored = {weight.name: weight for weight in model.graph.initializer}
+    for name, factor in ((restore.input[1], 0.5), (kernel.input[1], 2)):
+        stored[name].CopyFrom(numpy_helper.from_array(np.asarray(numpy_helper.to_array(stored[name]) * factor), name))
+    first = helper.make_node("DequantizeLinear", ["pixels", *restore.input[1:]], ["halved"])
+    transpose.input[0], conv.input[0] = "halved", transpose.output[0]
+    for node in (cast, quantise, restore):
+        nodes.remove(node)
+    nodes.insert(0, first)
+    del model.graph.value_info[:]
