@@ -52,7 +52,7 @@ def test_every_form_of_input_gives_one_answer(checker, masked, tmp_path):
 def test_faces_of_every_size(checker, masked, height):
     scale = height / 115
     head = cv2.resize(masked[45:205, 145:305], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    room = max(0, 480 - len(head))
+    room = max(0, 384 - len(head))
     [face] = checker.check(cv2.copyMakeBorder(head, 0, room, 0, room, cv2.BORDER_REPLICATE)).faces
     assert overlap(face, (np.array(HEAD) - (145, 45, 145, 45)) * scale) > 0.5
     assert face.wear == "mask"

@@ -19,9 +19,9 @@ _Y, _X = np.mgrid[0 : 1 : _SIDE * 1j, -1 : 1 : _SIDE * 1j].astype(np.float32)
 class MaskStyle:
     """A mask's look. `cloth` is a picture to cut it from, in place of the plain colour."""
 
-    bgr: tuple[float, ...] = (230, 218, 172)
+    bgr: tuple[float, ...] = (235, 220, 190)
     pleats: int = 3
-    sheen: float = 0.12
+    sheen: float = 0.0
     light: float = 0.05
     cloth: Pixels | None = None
 

@@ -15,14 +15,14 @@ from maskwatch.media.resample import GREY, resize
 from maskwatch.vision import grid
 from maskwatch.vision.runtimes import Backend
 
-CANVASES = ((96, 96), (288, 288), (544, 320), (384, 448))
+CANVASES = ((96, 96), (256, 256), (512, 288), (352, 416))
 """The usual input sizes. Runtimes are slow to prepare a new shape and to change between shapes, so there are few."""
 STEP = 64
 MOST_STRETCH = 1.12
 CLOSER_PIXELS, CLOSER_ZOOM = 600_000, 1.15
 CROWD_PIXELS, CROWD_ZOOM = 12_000_000, 1.5
-SURE, SMALL, TINY = 0.43, 24, 15
-"""Two sure faces under SMALL input pixels, or one under TINY, suggest more that the first look cannot see."""
+SURE, SMALL, FAINT, TINY = 0.43, 24, 0.38, 15
+"""Two sure faces under SMALL input pixels, or a faint one under TINY, suggest more than the first look can see."""
 LARGEST = 210
 """Faces taller than this, in input pixels, are left to a smaller look."""
 SHRINK = 4.5
@@ -70,6 +70,7 @@ class _Look:
     scores: Floats
     zoom: float
     hints_at_larger: bool
+    hints_at_smaller: bool
 
     @property
     def heights(self) -> Floats:
@@ -77,10 +78,7 @@ class _Look:
 
     def suggests_more(self) -> bool:
         small = (self.scores >= SURE) & (self.heights * self.zoom < SMALL)
-        if not small.any():
-            return False
-        heights = self.heights[small][boxes.suppress(self.xyxy[small], self.scores[small], SAME_FACE)]
-        return len(heights) > 1 or bool(heights[0] * self.zoom < TINY)
+        return self.hints_at_smaller or len(boxes.suppress(self.xyxy[small], self.scores[small], SAME_FACE)) > 1
 
 
 class Finder:
@@ -123,7 +121,8 @@ class Finder:
         scores = 1 / (1 + np.exp(-logits[hits]))
         kept = scores > self.threshold
         tall = bool(size[:, 1].max(initial=0) > HINT_HEIGHT)
-        return _Look(boxes.around(centre[kept], size[kept]) / scale, scores[kept], float(scale[1]), tall)
+        tiny = bool(scores[size[:, 1] < TINY].max(initial=0) >= FAINT)
+        return _Look(boxes.around(centre[kept], size[kept]) / scale, scores[kept], float(scale[1]), tall, tiny)
 
 
 def _merge(xyxy: Floats, scores: Floats) -> tuple[Floats, Floats]:

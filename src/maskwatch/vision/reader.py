@@ -47,8 +47,7 @@ class Reader:
 
     def read(self, image: Pixels, xyxy: Floats) -> Readings:
         """Reads one box or more, (n, 4)."""
-        crops = np.stack([warp(image, crop_map(box, self.side), self.side, self.side) for box in xyxy])
-        logit, wear, kind, offsets = self.session(crops)
+        logit, wear, kind, offsets = self._run(image, xyxy)
         face, wear, kind = 1 / (1 + np.exp(-logit[:, 0])), _softmax(wear), _softmax(kind)
         mask = wear[:, self.wears.index(Wear.MASK)]
         doubtful = (
@@ -57,13 +56,20 @@ class Reader:
             & (mask > 1 - SURE)
             & (np.minimum(mask, kind.max(1)) < SURE)
         )
-        if doubtful.any():  # a second opinion, from the mirror image
-            _, other_wear, other_kind, _ = self.session(np.ascontiguousarray(crops[doubtful, :, ::-1]))
-            wear[doubtful] = (wear[doubtful] + _softmax(other_wear)) / 2
+        if doubtful.any():  # a second opinion: mirrored, and closer to the mask if only its kind is in doubt
+            centre, size = boxes.centres(xyxy[doubtful]), boxes.sizes(xyxy[doubtful])
+            closer = mask[doubtful, None] >= SURE
+            again = np.where(closer, boxes.around(centre + size * (0, 0.05), 0.85 * size), xyxy[doubtful])
+            _, other_wear, other_kind, _ = self._run(image, again, mirror=True)
+            wear[doubtful] = np.where(closer, wear[doubtful], (wear[doubtful] + _softmax(other_wear)) / 2)
             kind[doubtful] = (kind[doubtful] + _softmax(other_kind)) / 2
         sides = CONTEXT * boxes.sizes(xyxy).max(1)
         landmarks = boxes.centres(xyxy)[:, None] + offsets.reshape(-1, 5, 2) * sides[:, None, None]
         return Readings(face, wear, kind, landmarks)
+
+    def _run(self, image: Pixels, xyxy: Floats, mirror: bool = False) -> list[Floats]:
+        side = self.side
+        return self.session(np.stack([warp(image, crop_map(box, side, mirror=mirror), side, side) for box in xyxy]))
 
     def name(self, wear: Floats, kind: Floats) -> tuple[Wear, Kind | None]:
         """The words for one face's probabilities. A mask needs more than a majority: it is the costly mistake."""

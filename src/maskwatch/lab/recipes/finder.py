@@ -105,4 +105,4 @@ class FinderRecipe(Recipe):
         return {"loss": float(np.mean([self.loss(net(batch["pixels"]), batch).item() for batch in self.val]))}
 
     def record(self) -> dict[str, Any]:
-        return {"role": "finder", "pixels": 175_000, "threshold": 0.38}
+        return {"role": "finder", "pixels": 150_000, "threshold": 0.4}
