@@ -40,7 +40,7 @@ def test_faces(data):
     assert min(figures["right"]["mask"], figures["right"]["no_mask"]) >= 97
     assert figures["kind"] >= 90
     assert figures["medical_kept"] >= 95
-    assert figures["cloth_taken_for_medical"] <= 12.5  # it is 12.0, and another CPU's rounding may tip one face
+    assert figures["cloth_taken_for_medical"] <= 12
     assert min(figures["bare_right_by_group"].values()) >= 95
 
 
