@@ -34,6 +34,7 @@ class Label:
     ignored: bool = False
     synthetic: bool = False
     group: str = ""
+    person: str = ""
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class _Row(BaseModel):
     landmarks: Annotated[list[_Pixel], Field(min_length=10)] | None
     synthetic: bool = False
     group: str = ""
+    person: str = ""
 
     @model_validator(mode="after")
     def _has_area(self) -> Self:
@@ -155,7 +157,7 @@ def _read_table(text: str, folder: Path) -> list[Photo]:
             np.reshape(row.landmarks, (5, 2)) if row.landmarks else None,
         )
         labels[row.file.replace("\\", "/")].append(
-            Label(box, CLASSES[row.wear], row.kind, landmarks, False, row.synthetic, row.group)
+            Label(box, CLASSES[row.wear], row.kind, landmarks, False, row.synthetic, row.group, row.person)
         )
     return [Photo(folder / name, faces) for name, faces in labels.items()]
 
