@@ -20,7 +20,7 @@ app.command()(demo.demo)
 app.command()(check.check)
 app.command("eval")(evaluate.evaluate)
 app.command()(bench.bench)
-app.command()(train.train)
+app.command(epilog=train.LISTING)(train.train)
 
 
 def _show_version(asked: bool) -> None:

@@ -32,7 +32,7 @@ def relight(image: Pixels, rng: Generator) -> Pixels:
 
 
 def degrade(image: Pixels, rng: Generator, strength: float = 1.0) -> Pixels:
-    """Sometimes adds defocus or motion blur, sensor noise or JPEG blocks. Takes pictures of up to 256 px."""
+    """Sometimes adds defocus or motion blur, sensor noise or JPEG blocks."""
     height, width = image.shape[:2]
     blur = rng.random()
     if blur < 0.1:
@@ -42,7 +42,10 @@ def degrade(image: Pixels, rng: Generator, strength: float = 1.0) -> Pixels:
         image = cv2.blur(image, (length, 1) if rng.random() < 0.7 else (1, length))
     if rng.random() < 0.15:
         y, x = rng.integers(256, size=2)
-        image = cv2.addWeighted(image, 1, _NOISE[y : y + height, x : x + width], rng.uniform(2, 10), 0, dtype=cv2.CV_8U)
+        noise = _NOISE[y : y + height, x : x + width]
+        if noise.shape != image.shape:
+            noise = np.resize(_NOISE, image.shape)
+        image = cv2.addWeighted(image, 1, noise, rng.uniform(2, 10), 0, dtype=cv2.CV_8U)
     if rng.random() < 0.15:
         encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 85))])[1]
         decoded = cv2.imdecode(encoded, cv2.IMREAD_COLOR)

@@ -35,6 +35,7 @@ class Label:
     synthetic: bool = False
     group: str = ""
     person: str = ""
+    source: str = ""
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class _Row(BaseModel):
     synthetic: bool = False
     group: str = ""
     person: str = ""
+    source: str = ""
 
     @model_validator(mode="after")
     def _has_area(self) -> Self:
@@ -157,7 +159,7 @@ def _read_table(text: str, folder: Path) -> list[Photo]:
             np.reshape(row.landmarks, (5, 2)) if row.landmarks else None,
         )
         labels[row.file.replace("\\", "/")].append(
-            Label(box, CLASSES[row.wear], row.kind, landmarks, False, row.synthetic, row.group, row.person)
+            Label(box, CLASSES[row.wear], row.kind, landmarks, False, row.synthetic, row.group, row.person, row.source)
         )
     return [Photo(folder / name, faces) for name, faces in labels.items()]
 

@@ -4,6 +4,7 @@ import io
 import json
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -46,18 +47,22 @@ def _store_halved(model: onnx.ModelProto) -> None:
 
 
 def export(net: nn.Module, recipe: Recipe, folder: Path) -> None:
-    """Writes float and int8 ONNX files and the weights for further training, and names them in the manifest."""
-    role, record, batches = recipe.name, recipe.record(), list(recipe.calibration())
-    files = {"int8": f"{role}.int8.onnx", "float": f"{role}.onnx", "weights": f"{role}.safetensors"}
-    exact, rounded = (
-        _trace(each, batches[0], recipe.outputs, any_size="side" not in record)
-        for each in (net, round_weights(net, np.concatenate(batches[:3])))
-    )
-    small = quantise(rounded, batches, recipe.percentile)
-    _store_halved(exact)
-    for model, name in ((exact, files["float"]), (small, files["int8"])):
+    """Writes the ONNX files and the weights for further training, and names them in the manifest."""
+    role, batches = recipe.role, recipe.calibration()
+    origin = {"role": role, "recipe": recipe.name, "plan": recipe.plan.model_dump(), "outputs": recipe.outputs}
+    record, sample = origin | recipe.record(), next(batches)
+    trace = partial(_trace, sample=sample, outputs=recipe.outputs, any_size="side" not in record)
+    models = {"float": trace(net)}
+    if recipe.percentile:
+        pictures = [sample, *batches]
+        rounded = round_weights(net, np.concatenate(pictures[:3])) if recipe.raw_pixels else net
+        models["int8"] = quantise(trace(rounded), pictures, recipe.percentile, recipe.raw_pixels)
+    _store_halved(models["float"])
+    names = {"int8": f"{role}.int8.onnx", "float": f"{role}.onnx"}
+    files = {form: name for form, name in names.items() if form in models} | {"weights": f"{role}.safetensors"}
+    for form, model in models.items():
         helper.set_model_props(model, {RECORD_KEY: json.dumps(record)})
-        onnx.save(model, folder / name)
+        onnx.save(model, folder / files[form])
     weights = {key: (value.half() if value.ndim > 1 else value).contiguous() for key, value in net.state_dict().items()}
     (folder / files["weights"]).write_bytes(save(weights))
     add_to_manifest(folder, role, files)

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from maskwatch.core import boxes
 from maskwatch.core.boxes import Floats, Pixels
-from maskwatch.core.words import Wear
+from maskwatch.core.words import SEEN_WEARS, Wear
 from maskwatch.lab.augment import degrade, log_uniform, relight, tilt
 from maskwatch.lab.corpus import Example
 from maskwatch.media.resample import move, placement, warp
@@ -16,10 +16,13 @@ SMALLEST, LARGEST = 9, 230
 
 
 class Mosaics:
-    """Draws training pictures, each with rows of x1, y1, x2, y2 and whether the face must be found (else ignored)."""
+    """Draws training pictures, each with a row for each face.
 
-    def __init__(self, scenes: list[Example], portraits: list[Example]) -> None:
-        self.scenes = scenes
+    A row is x1, y1, x2, y2, whether the face must be found (else it is ignored), and its index in `SEEN_WEARS` or -1.
+    """
+
+    def __init__(self, scenes: list[Example], portraits: list[Example], side: int = SIDE) -> None:
+        self.scenes, self.side = scenes, side
         self.faces = [(scene, int(i)) for scene in scenes for i in np.flatnonzero(~scene.ignored)]
         # A crowd counts for more than one face but less than all of them; the scarce wears count double.
         scarce = (Wear.COVERED, Wear.INCORRECT)
@@ -28,17 +31,18 @@ class Mosaics:
         self.portraits = portraits
 
     def draw(self, rng: Generator) -> tuple[Pixels, Floats]:
-        """One picture, (SIDE, SIDE, 3), and its rows, (faces, 5)."""
+        """One picture, (side, side, 3), and its rows, (faces, 6)."""
+        side, zoom = self.side, self.side / SIDE
         if rng.random() < 0.25:
-            picture, rows = self._tile(rng, SIDE, SIDE, log_uniform(rng, 28, 260))
+            picture, rows = self._tile(rng, side, side, log_uniform(rng, 28, 260 * zoom))
             return degrade(picture, rng), rows
-        picture = np.empty((SIDE, SIDE, 3), np.uint8)
-        x, y = rng.integers(int(SIDE * 0.3), int(SIDE * 0.7), size=2).tolist()
+        picture = np.empty((side, side, 3), np.uint8)
+        x, y = rng.integers(int(side * 0.3), int(side * 0.7), size=2).tolist()
         parts = []
-        for left, top, right, bottom in ((0, 0, x, y), (x, 0, SIDE, y), (0, y, x, SIDE), (x, y, SIDE, SIDE)):
-            tile, rows = self._tile(rng, right - left, bottom - top, log_uniform(rng, 11, 64))
+        for left, top, right, bottom in ((0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)):
+            tile, rows = self._tile(rng, right - left, bottom - top, log_uniform(rng, 11, 64 * zoom))
             picture[top:bottom, left:right] = tile
-            parts.append(rows + np.array([left, top, left, top, 0]))
+            parts.append(rows + np.array([left, top, left, top, 0, 0]))
         return degrade(picture, rng), np.concatenate(parts)
 
     def _tile(self, rng: Generator, width: int, height: int, face_height: float) -> tuple[Pixels, Floats]:
@@ -69,6 +73,8 @@ class Mosaics:
         )
         inside = boxes.clip(moved, width, height)
         shown, heights = boxes.areas(inside) / (boxes.areas(moved) + 1e-9), boxes.sizes(moved)[:, 1]
-        wanted = (shown > 0.55) & (heights >= SMALLEST) & (heights <= LARGEST) & ~example.ignored
-        rows = np.column_stack([inside, wanted])[(shown > 0.2) & (heights < 1.5 * LARGEST)]
+        largest = LARGEST * self.side / SIDE
+        wears = [SEEN_WEARS.index(label.wear) if label.wear else -1 for label in example.labels]
+        wanted = (shown > 0.55) & (heights >= SMALLEST) & (heights <= largest) & ~example.ignored
+        rows = np.column_stack([inside, wanted, wears])[(shown > 0.2) & (heights < 1.5 * largest)]
         return relight(warp(example.image, matrix, width, height), rng), rows

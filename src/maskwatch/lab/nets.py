@@ -11,23 +11,23 @@ from torch.nn import functional
 from maskwatch.core.words import KINDS, SEEN_WEARS
 
 
-def _channels_first(pixels: Tensor) -> Tensor:
+def channels_first(pixels: Tensor) -> Tensor:
     return pixels.permute(0, 3, 1, 2).float()
 
 
-def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+def conv_norm(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
     padding = (kernel - stride + 1) // 2
     return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False), nn.BatchNorm2d(outputs))
 
 
-def _conv_relu(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
-    return _conv(inputs, outputs, kernel, stride).append(nn.ReLU(inplace=True))
+def conv_relu(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    return conv_norm(inputs, outputs, kernel, stride).append(nn.ReLU(inplace=True))
 
 
-class _Residual(nn.Module):
+class Residual(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.conv = _conv(width, width)
+        self.conv = conv_norm(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.relu(x + self.conv(x))
@@ -38,7 +38,7 @@ class _Head(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.mix = _conv_relu(width, width)
+        self.mix = conv_relu(width, width)
         self.logits = nn.Conv2d(width, 1, 1)
         self.offsets = nn.Conv2d(width, 4, 1)
         assert self.logits.bias is not None
@@ -58,17 +58,17 @@ class FinderNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         widths, depths, neck = (16, 32, 64, 96), (2, 2, 2), 24
-        self.stem = nn.Sequential(_conv_relu(3, widths[0], 4, 4), _conv_relu(widths[0], widths[0]))
+        self.stem = nn.Sequential(conv_relu(3, widths[0], 4, 4), conv_relu(widths[0], widths[0]))
         self.stages = nn.ModuleList(
-            nn.Sequential(_conv_relu(before, width, stride=2), *(_Residual(width) for _ in range(depth)))
+            nn.Sequential(conv_relu(before, width, stride=2), *(Residual(width) for _ in range(depth)))
             for before, width, depth in zip(widths[:-1], widths[1:], depths, strict=True)
         )
-        self.laterals = nn.ModuleList(_conv(width, neck, 1) for width in widths[1:])
+        self.laterals = nn.ModuleList(conv_norm(width, neck, 1) for width in widths[1:])
         self.heads = nn.ModuleList(_Head(neck) for _ in depths)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         # The stem has no padding and a batch norm, so raw pixels serve as they are: int8 reads them with no conversion.
-        x = self.stem(_channels_first(pixels))
+        x = self.stem(channels_first(pixels))
         levels = []
         for stage, lateral in zip(self.stages, self.laterals, strict=True):
             x = stage(x)
@@ -123,10 +123,10 @@ class ReaderNet(nn.Module):
         self.wear = nn.Linear(width, len(SEEN_WEARS))
         self.kind = nn.Linear(width, len(KINDS))
         self.landmarks = nn.Sequential(
-            _conv_relu(width, 32, 1), nn.Flatten(), nn.Linear(32 * math.ceil(self.SIDE / 32) ** 2, 10)
+            conv_relu(width, 32, 1), nn.Flatten(), nn.Linear(32 * math.ceil(self.SIDE / 32) ** 2, 10)
         )
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        features = self.body(_channels_first(pixels))
+        features = self.body(channels_first(pixels))
         pooled = self.dropout(features.mean((2, 3)))
         return self.face(pooled), self.wear(pooled), self.kind(pooled), self.landmarks(features) / 8

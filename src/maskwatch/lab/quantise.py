@@ -58,11 +58,11 @@ def round_weights(net: nn.Module, pixels: Pixels) -> nn.Module:
     return net
 
 
-def quantise(model: onnx.ModelProto, batches: Iterable[Pixels], percentile: float) -> onnx.ModelProto:
+def quantise(model: onnx.ModelProto, batches: Iterable[Pixels], percentile: float, raw_pixels: bool) -> onnx.ModelProto:
     """Each layer's range takes in `percentile` of its values on the batches: rare extremes would waste most steps."""
     last = [node.name for node in model.graph.node if "/logits/" in node.name or "/offsets/" in node.name]
     pixels = next(node.output[0] for node in model.graph.node if node.op_type == "Cast")
-    whole_range = {pixels: [{"rmin": np.float32(0), "rmax": np.float32(255)}]}
+    whole_range = {pixels: [{"rmin": np.float32(0), "rmax": np.float32(255)}]} if raw_pixels else {}
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
         source, target = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
         quant_pre_process(model, source, skip_optimization=True, skip_symbolic_shape=True)
@@ -70,16 +70,18 @@ def quantise(model: onnx.ModelProto, batches: Iterable[Pixels], percentile: floa
             source,
             target,
             _Feed(batches),
-            op_types_to_quantize=["Conv", "Add", "Relu", "Resize"],
+            op_types_to_quantize=["Conv", "Add", "Relu", "Resize"]
+            + ([] if raw_pixels else ["Clip", "MaxPool", "Gemm"]),
             nodes_to_exclude=last,
             per_channel=True,
             reduce_range=True,
             activation_type=QuantType.QUInt8,
-            calibrate_method=CalibrationMethod.Percentile,
+            calibrate_method=CalibrationMethod.Percentile if percentile < 100 else CalibrationMethod.MinMax,
             extra_options={"CalibPercentile": percentile, "TensorQuantOverrides": whole_range},
         )
         small = onnx.load(target)
-    _feed_pixels_directly(small)
+    if raw_pixels:
+        _feed_pixels_directly(small)
     return small
 
 

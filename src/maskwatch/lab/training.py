@@ -1,17 +1,21 @@
 """A whole training run: from a data folder to a model folder."""
 
+import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file
 
 from maskwatch.core.errors import MaskwatchError
 from maskwatch.lab.export import export
 from maskwatch.lab.loop import Settings, train
+from maskwatch.lab.plans import Plan, Setup
 from maskwatch.lab.recipes.base import Recipe
-from maskwatch.lab.recipes.finder import FinderRecipe
-from maskwatch.lab.recipes.reader import ReaderRecipe
-from maskwatch.vision.models import MANIFEST, model_file, read_manifest
+from maskwatch.lab.trained import load_weights, parts, read_record
+from maskwatch.media.progress import stderr
+from maskwatch.vision.models import MANIFEST, roles_of
+
+Stage = tuple[type[Recipe], Plan]
 
 
 def _device(name: str | None) -> str:
@@ -21,21 +25,56 @@ def _device(name: str | None) -> str:
     return name or ("cuda" if "cuda" in present else "cpu")
 
 
-def run(
-    system: str, data: Path, out: Path, *, steps: int | None, fine_tune: bool, device: str | None, threads: int
-) -> None:
-    """Trains or resumes the `finder` or the `reader`, and exports it to the model folder `out`."""
+def stages(system: str, budget: str, changes: Mapping[str, object], only: str | None = None) -> list[Stage]:
+    """A system's networks with their settings. A change is for each that has its key, or for one as `name.key`."""
+    recipes = [recipe for recipe in parts(system) if only in (None, recipe.name)]
+    if not recipes:
+        raise MaskwatchError(f"{system} has no part {only!r}, only {', '.join(r.name for r in parts(system))}")
+    found, used = [], set()
+    for recipe in recipes:
+        if budget not in recipe.budgets:
+            raise MaskwatchError(f"{system} has no {budget} budget: it is not from a paper")
+        plan = recipe.budgets[budget]
+        keys = {given: key for key, _ in plan for given in (key, f"{recipe.name}.{key}") if given in changes}
+        found.append((recipe, plan.changed({key: changes[given] for given, key in keys.items()})))
+        used |= set(keys)
+    if unknown := sorted(set(changes) - used):
+        known = dict.fromkeys(key for _, plan in found for key, _ in plan)
+        raise MaskwatchError(f"{system} has no setting {unknown[0]!r}, only {', '.join(known)}")
+    return found
+
+
+def _check_folder(recipe: type[Recipe], plan: Plan, out: Path) -> None:
+    """Refuses to overwrite another model, or to resume a run that had other settings."""
+    resumed, notes = (out / f"{recipe.name}.checkpoint").exists(), out / f"{recipe.name}.plan.json"
+    held = (out / MANIFEST).exists() and recipe.role in roles_of(out)
+    if held and not (resumed and read_record(out, recipe.role)["recipe"] == recipe.name):
+        raise MaskwatchError(f"{out} already holds a {recipe.role}, with no checkpoint to resume; choose another --out")
+    if resumed and notes.exists():
+        before = json.loads(notes.read_bytes())
+        for key, value in plan.model_dump(mode="json", exclude={"steps", "epochs"}).items():
+            if before.get(key, value) != value:
+                raise MaskwatchError(f"the run in {out} began with {key}={before[key]}; repeat that, or change --out")
+
+
+def run(todo: Sequence[Stage], data: Path, out: Path, *, start: Path | None, device: str | None, threads: int) -> None:
+    """Trains or resumes each network, and exports it to the model folder `out`. `start` has weights to begin with."""
     device = _device(device)
-    known = read_manifest(out) if (out / MANIFEST).exists() else {}
-    if system in known and not (out / f"{system}.checkpoint").exists():
-        raise MaskwatchError(f"{out} already holds a {system}, with no checkpoint to resume; choose another --out")
+    for kind, plan in todo:
+        _check_folder(kind, plan, out)
+        if start and (kind.role not in roles_of(start) or read_record(start, kind.role)["recipe"] != kind.name):
+            raise MaskwatchError(f"{start} holds no {kind.name} to start from")
     torch.set_num_threads(threads)
-    torch.manual_seed(0)
-    recipe: Recipe = (
-        FinderRecipe(data) if system == "finder" else ReaderRecipe(data, out if known else None, not fine_tune)
-    )
-    if fine_tune:
-        recipe.net.load_state_dict(load_file(model_file(None, system, "weights")))
-    out.mkdir(parents=True, exist_ok=True)
-    net = train(recipe, out, Settings(steps or recipe.steps, device, workers=0 if device == "cpu" else threads - 1))
-    export(net, recipe, out)
+    for kind, plan in todo:
+        stderr.print(f"{kind.name}: {plan}")
+        torch.manual_seed(0)
+        earlier = out if (out / MANIFEST).exists() else None
+        recipe = kind(data, Setup(changes=plan.model_dump(), earlier=earlier, fresh=not start))
+        if start:
+            load_weights(recipe.net, start, recipe.role)
+        out.mkdir(parents=True, exist_ok=True)
+        (out / f"{recipe.name}.plan.json").write_text(plan.model_dump_json(indent=2))
+        net = train(recipe, out, Settings(recipe.steps, device, workers=0 if device == "cpu" else threads - 1))
+        recipe.finish(net, out)
+        export(net, recipe, out)
+        del recipe  # with its photos, before the next part reads its own

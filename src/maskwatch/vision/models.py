@@ -1,4 +1,4 @@
-"""Model folders: a manifest that names the finder's and the reader's files."""
+"""Model folders: a manifest that names the files of each role."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,8 @@ from maskwatch.core.errors import ModelError
 BUNDLED = Path(__file__).with_name("weights")
 MANIFEST = "manifest.json"
 FORMAT = 1
-ROLES = ("finder", "reader")
+ROLES = ("finder", "reader", "refiner", "marker", "screen", "namer")
+"""After the first two: MTCNN's R-Net and O-Net, a classifier ahead of the reader, and one of a closed set of people."""
 RECORD_KEY = "maskwatch"
 """The ONNX metadata entry in which a model file keeps its labels, input size and thresholds, as JSON."""
 
@@ -28,7 +29,7 @@ def read_manifest(folder: Path) -> dict[str, Files]:
         raise ModelError(f'{path} needs "format": {FORMAT}, the only format that this version of maskwatch reads')
     for role, files in manifest.items():
         if role not in ROLES:
-            raise ModelError(f"{path} has an unknown key {role!r}; it may name {' and '.join(ROLES)}")
+            raise ModelError(f"{path} has an unknown key {role!r}; it may name {', '.join(ROLES)}")
         if not isinstance(files, dict) or not all(isinstance(name, str) for name in files.values()):
             raise ModelError(f'{path}: {role!r} must look like {{"int8": "{role}.int8.onnx", "float": "{role}.onnx"}}')
     if not manifest:
@@ -36,11 +37,22 @@ def read_manifest(folder: Path) -> dict[str, Files]:
     return manifest
 
 
-def model_file(folder: Path | None, role: str, form: str) -> Path:
-    """The `int8`, `float` or `weights` file of a role. The bundled one fills a role that the folder leaves out."""
+def roles_of(folder: Path | None) -> set[str]:
+    """The roles that a folder fills itself."""
+    return set() if folder is None else set(read_manifest(folder))
+
+
+def model_file(folder: Path | None, role: str, form: str, fallback: str | None = None) -> Path:
+    """The `int8`, `float` or `weights` file of a role. The bundled one fills a role that the folder leaves out.
+
+    `fallback` is the form to take if the role lacks that one.
+    """
     if folder is None or role not in read_manifest(folder):
+        if role not in read_manifest(BUNDLED):
+            raise ModelError(f"{folder or 'the bundled model'} has no {role}")
         folder = BUNDLED
     files = read_manifest(folder)[role]
+    form = form if form in files else fallback or form
     if form not in files:
         raise ModelError(f"{folder / MANIFEST} names no {form} file for the {role}")
     path = folder / files[form]

@@ -1,24 +1,22 @@
 """The finder: trained from scratch on mosaics, with quality focal and GIoU losses."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.optim import AdamW, Optimizer
 from torchvision.ops import generalized_box_iou_loss
 
 from maskwatch.lab.corpus import load_split
 from maskwatch.lab.mosaic import SIDE, Mosaics
-from maskwatch.lab.muon import KernelMuon
 from maskwatch.lab.nets import FinderNet
+from maskwatch.lab.plans import Plan
 from maskwatch.lab.recipes.base import Batch, Recipe
 from maskwatch.vision import grid
 
-BATCH = 32
 LEVEL_HEIGHTS = ((0, 56), (24, 128), (56, 1e9))
 """The face heights that each stride may answer for."""
 MOST_CELLS = 6
@@ -40,39 +38,46 @@ def _candidates(xyxy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(indices, 1), np.concatenate(allowed, 1)
 
 
-def _batch(mosaics: Mosaics, rng: Generator) -> dict[str, np.ndarray]:
-    pictures, rows = zip(*(mosaics.draw(rng) for _ in range(BATCH)), strict=True)
+def _batch(mosaics: Mosaics, rng: Generator, size: int) -> dict[str, np.ndarray]:
+    pictures, rows = zip(*(mosaics.draw(rng) for _ in range(size)), strict=True)
     faces = np.concatenate(rows).astype(np.float32)
     cell, allowed = _candidates(faces[:, :4])
     return {
         "pixels": np.stack(pictures),
-        "picture": np.repeat(np.arange(BATCH), [len(r) for r in rows])[:, None],
+        "picture": np.repeat(np.arange(size), [len(r) for r in rows])[:, None],
         "xyxy": faces[:, None, :4],
         "cell": cell,
-        "wanted": allowed & (faces[:, 4:] == 1),
-        "ignored": allowed & (faces[:, 4:] == 0),
+        "wanted": allowed & (faces[:, 4:5] == 1),
+        "ignored": allowed & (faces[:, 4:5] == 0),
     }
 
 
-def _iou(a: Tensor, b: Tensor) -> Tensor:
+def paired_iou(a: Tensor, b: Tensor) -> Tensor:
     shared = (torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])).clamp(min=0).prod(-1)
     return shared / ((a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1) - shared)
 
 
 class FinderRecipe(Recipe):
-    name = "finder"
-    steps = 30_000
-    percentile = 99.999
+    name = role = "finder"
+    budgets: ClassVar = {"cpu": Plan(steps=30_000, optimizer="muon", rate=2e-3, decay=0.05)}
+    percentile: float | None = 99.999
+    raw_pixels = True
     outputs = ("logits", "offsets")
 
-    def __init__(self, data: Path) -> None:
-        self.net = FinderNet()
+    @classmethod
+    def build(cls, plan: Any, fresh: bool) -> nn.Module:
+        return FinderNet()
+
+    def load(self, data: Path) -> None:
         self.mosaics = Mosaics(*load_split(data, "train"))
+        self.examples = len(self.mosaics.scenes)
         held_out, rng = Mosaics(*load_split(data, "val")), np.random.default_rng(0)
-        self.val = [{k: torch.from_numpy(v) for k, v in _batch(held_out, rng).items()} for _ in range(24)]
+        self.val = [
+            {k: torch.from_numpy(v) for k, v in _batch(held_out, rng, self.plan.batch).items()} for _ in range(24)
+        ]
 
     def batch(self, rng: Generator) -> dict[str, np.ndarray]:
-        return _batch(self.mosaics, rng)
+        return _batch(self.mosaics, rng, self.plan.batch)
 
     def loss(self, outputs: tuple[Tensor, ...], batch: Batch) -> Tensor:
         logits, offsets = outputs
@@ -81,7 +86,7 @@ class FinderRecipe(Recipe):
         centre, size = grid.decode(offsets[picture, cell].clamp(-4, 4), at)
         said, true = torch.cat([centre - size / 2, centre + size / 2], -1), batch["xyxy"].expand(-1, cell.shape[1], -1)
         with torch.no_grad():  # Each face trains the cells that already answer it best.
-            overlap = _iou(said, true) * batch["wanted"]
+            overlap = paired_iou(said, true) * batch["wanted"]
             fitness = (logits[picture, cell].sigmoid() ** 0.5 * overlap**3 + 1e-12) * batch["wanted"]
             count = overlap.topk(MOST_CELLS + 2).values.sum(1, keepdim=True).round().clamp(1, MOST_CELLS)
             chosen = (fitness.argsort(descending=True).argsort() < count) & batch["wanted"]
@@ -95,14 +100,8 @@ class FinderRecipe(Recipe):
         placing: Tensor = generalized_box_iou_loss(said[chosen], true[chosen], reduction="sum")
         return torch.div(2 * focal + placing, chosen.sum().clamp(min=1))
 
-    def optimizers(self) -> list[Optimizer]:
-        # Muon's rule suits hidden kernels; the stem, output layers and norms stay with AdamW.
-        kernels: list[Tensor] = [p for p in self.net.parameters() if p.ndim == 4 and min(p.shape[:2]) >= 16]
-        rest = [p for p in self.net.parameters() if not any(p is kernel for kernel in kernels)]
-        return [KernelMuon(kernels, lr=2e-3, weight_decay=0.05), AdamW(rest, lr=2e-3, weight_decay=0, fused=True)]
-
     def validate(self, net: nn.Module) -> dict[str, float]:
         return {"loss": float(np.mean([self.loss(net(batch["pixels"]), batch).item() for batch in self.val]))}
 
     def record(self) -> dict[str, Any]:
-        return {"role": "finder", "pixels": 150_000, "threshold": 0.4}
+        return {"pixels": 150_000, "threshold": 0.4}

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.optim import AdamW, Optimizer
 
 from maskwatch.core.words import KINDS, SEEN_WEARS
 from maskwatch.lab.corpus import load_split
 from maskwatch.lab.nets import ReaderNet
+from maskwatch.lab.plans import Plan
 from maskwatch.lab.portraits import Crop, Portraits, false_boxes
 from maskwatch.lab.recipes.base import Batch, Recipe
 from maskwatch.media.resample import warp
@@ -21,7 +21,6 @@ from maskwatch.vision.crops import crop_map
 from maskwatch.vision.finder import Finder
 from maskwatch.vision.runtimes import Backend
 
-BATCH = 64
 SIDE = ReaderNet.SIDE
 UNKNOWN = -1
 MINING_THRESHOLD = 0.22
@@ -40,17 +39,22 @@ def _stack(crops: Sequence[Crop]) -> dict[str, np.ndarray]:
 
 
 class ReaderRecipe(Recipe):
-    name = "reader"
-    steps = 24_000
+    name = role = "reader"
+    budgets: ClassVar = {"cpu": Plan(steps=24_000, batch=64, decay=0.05)}
     percentile = 99.97
+    raw_pixels = True
     outputs = ("face", "wear", "kind", "landmarks")
 
-    def __init__(self, data: Path, finder_folder: Path | None, imagenet: bool = True) -> None:
-        self.net = ReaderNet(pretrained=imagenet)
-        finder = Finder(finder_folder, Backend.choose())
+    @classmethod
+    def build(cls, plan: Plan, fresh: bool) -> nn.Module:
+        return ReaderNet(pretrained=fresh)
+
+    def load(self, data: Path) -> None:
+        finder = Finder(self.setup.earlier, Backend.choose())
         finder.threshold = MINING_THRESHOLD
         scenes, portraits = load_split(data, "train")
         self.portraits = Portraits(scenes, portraits, false_boxes(scenes, finder), SIDE)
+        self.examples = len(scenes) + len(portraits)
         self.val = _stack(
             [
                 Crop(warp(example.image, crop_map(label.xyxy, SIDE), SIDE, SIDE), True, label.wear, label.kind)
@@ -62,7 +66,7 @@ class ReaderRecipe(Recipe):
         )
 
     def batch(self, rng: Generator) -> dict[str, np.ndarray]:
-        return _stack([self.portraits.draw(rng) for _ in range(BATCH)])
+        return _stack([self.portraits.draw(rng) for _ in range(self.plan.batch)])
 
     def loss(self, outputs: tuple[Tensor, ...], batch: Batch) -> Tensor:
         face, wear, kind, landmarks = outputs
@@ -75,16 +79,8 @@ class ReaderRecipe(Recipe):
         )
         return total / len(face)
 
-    def optimizers(self) -> list[Optimizer]:
-        learning = [p for p in self.net.parameters() if p.requires_grad]
-        groups: list[dict[str, Any]] = [
-            {"params": [p for p in learning if p.ndim > 1]},
-            {"params": [p for p in learning if p.ndim <= 1], "weight_decay": 0},
-        ]
-        return [AdamW(groups, lr=1e-3, weight_decay=0.05, fused=True)]
-
     def validate(self, net: nn.Module) -> dict[str, float]:
-        answers = [net(pixels) for pixels in torch.split(torch.from_numpy(self.val["pixels"]), BATCH)]
+        answers = [net(pixels) for pixels in torch.split(torch.from_numpy(self.val["pixels"]), self.plan.batch)]
         wear, kind = (torch.cat([answer[i] for answer in answers]).argmax(1).numpy() for i in (1, 2))
         right = {str(name): wear[self.val["wear"] == i] == i for i, name in enumerate(SEEN_WEARS)}
         right["kind"] = (kind == self.val["kind"])[self.val["kind"] != UNKNOWN]
@@ -95,7 +91,6 @@ class ReaderRecipe(Recipe):
         taught = sorted({word for label in labels for word in (label.wear, label.kind) if word})
         thresholds = {"face": 0.44, "mask": 0.7, "breach": 0.35, "bare_odds": 2.5, "medical": 0.6, "cloth": 0.45}
         return {
-            "role": "reader",
             "side": SIDE,
             "wears": SEEN_WEARS,
             "kinds": KINDS,

@@ -29,6 +29,8 @@ class Backend:
     runtime: Runtime
     precision: Precision
     threads: int
+    fallback: Precision | None = None
+    """For a model that lacks the default precision."""
 
     @classmethod
     def choose(cls, runtime: str | None = None, precision: str | None = None, threads: int = 1) -> "Backend":
@@ -36,13 +38,12 @@ class Backend:
         if threads < 1:
             raise ValueError(f"threads must be at least 1, not {threads}")
         chosen = Runtime(runtime or (Runtime.OPENVINO if find_spec("openvino") else Runtime.ONNXRUNTIME))
-        return cls(
-            chosen, Precision(precision or (Precision.FLOAT if chosen is Runtime.CUDA else Precision.INT8)), threads
-        )
+        usual = Precision.FLOAT if chosen is Runtime.CUDA else Precision.INT8
+        return cls(chosen, Precision(precision or usual), threads, None if precision else Precision.FLOAT)
 
     def load(self, folder: Path | None, role: str, needs: tuple[str, ...]) -> tuple[Session, dict[str, Any]]:
         """A role's model from a model folder, and its record, which must have the keys `needs`."""
-        path = model_file(folder, role, self.precision)
+        path = model_file(folder, role, self.precision, self.fallback)
         try:
             session = self._open(path)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
