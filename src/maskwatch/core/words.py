@@ -45,6 +45,14 @@ SEEN_WEARS = (Wear.MASK, Wear.INCORRECT, Wear.NO_MASK, Wear.COVERED)
 KINDS = tuple(Kind)
 
 
+class Split(Word):
+    """A part of a data set."""
+
+    TRAIN = "train"
+    VAL = "val"
+    TEST = "test"
+
+
 class Runtime(Word):
     """What runs the models."""
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from maskwatch.core.boxes import Floats
 from maskwatch.core.cores import map_in_order
-from maskwatch.lab.datasets import is_table, read_labels, read_pixels
+from maskwatch.lab.datasets import read_labels, read_pixels
 from maskwatch.lab.figures import Figures, portrait_figures, scene_figures
 from maskwatch.lab.precision import curves
 from maskwatch.media.progress import track
@@ -21,7 +21,7 @@ def evaluate(
     results = map_in_order(lambda photo: (photo, eager.check(read_pixels(photo)).faces), listed, workers)
     checked = list(track(results, "Checking", len(listed)))
     reported = [(photo, [face for face in faces if face.score >= checker.min_score]) for photo, faces in checked]
-    figures = portrait_figures(reported) if is_table(labels) else scene_figures(reported)
+    figures = portrait_figures(reported) if listed[0].portrait else scene_figures(reported)
     precision = curves(checked)
     return figures | {
         "ap50": {name: round(100 * float(curve.mean()), 1) for name, curve in precision.items()}

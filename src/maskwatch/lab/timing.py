@@ -5,15 +5,14 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from maskwatch.core.boxes import Pixels
 from maskwatch.core.errors import MediaError
-from maskwatch.lab.datasets import Photo, read_pixels
 from maskwatch.media.frames import Frame
+from maskwatch.media.photos import read_photo
 from maskwatch.media.progress import track
 from maskwatch.media.video import Video
 from maskwatch.streams.watching import watch
@@ -32,7 +31,10 @@ def _turns(files: list[str]) -> Iterator[list[Pixels]]:
         if sum(photo.nbytes for photo in photos) > TURN_BYTES:
             yield photos
             photos = []
-        photos.append(read_pixels(Photo(Path(file), [])))
+        try:
+            photos.append(read_photo(file))
+        except MediaError as error:
+            raise MediaError(f"{file}: {error}") from error
     yield photos
 
 
