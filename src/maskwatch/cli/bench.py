@@ -60,7 +60,13 @@ def bench(
     ):
         if chosen := [file for file in files if is_video(file) == (sort == "videos")]:
             times = measure(chosen, checker, rival)
-            report: dict[str, Any] = {"type": sort, **vars(checker.backend), "times": times}
+            report: dict[str, Any] = {
+                "type": sort,
+                "runtime": checker.backend.networks[-1].runtime,
+                "precision": checker.backend.networks[-1].precision,
+                "threads": threads,
+                "times": times,
+            }
             if peer:
                 report["times_the_peer"] = round(times["maskwatch"][rate] / times["peer"][rate], 2)
             (outputs.write_json if as_json else _show)(report)

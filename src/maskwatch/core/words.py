@@ -58,7 +58,10 @@ class Runtime(Word):
 
     OPENVINO = "openvino"
     ONNXRUNTIME = "onnxruntime"
+    LITERT = "litert"
     CUDA = "cuda"
+    TENSORRT = "tensorrt"
+    EDGETPU = "edgetpu"
 
 
 class Precision(Word):
@@ -66,3 +69,14 @@ class Precision(Word):
 
     INT8 = "int8"
     FLOAT = "float"
+    FLOAT16 = "float16"
+    DYNAMIC = "dynamic"
+    """int8 weights, with activations scaled as they come."""
+
+
+class Format(Word):
+    """A sort of model file."""
+
+    ONNX = "onnx"
+    OPENVINO = "openvino"
+    LITERT = "litert"

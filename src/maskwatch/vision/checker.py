@@ -27,8 +27,8 @@ class Checker:
         model: A model folder, in place of the bundled weights.
         crowd: Look for faces at up to 12 megapixels, not a fifth of one. Slower; for small faces in large pictures.
         min_score: The least score to report, in place of the model's own.
-        runtime: `openvino`, `onnxruntime` or `cuda`. By default, OpenVINO where it is installed.
-        precision: `int8` or `float`. By default, int8 on a CPU.
+        runtime: A `Runtime`. By default, the one that the files need; for ONNX, OpenVINO where it is installed.
+        precision: A `Precision`. By default, int8 on a CPU if the model has it.
     """
 
     def __init__(

@@ -42,17 +42,19 @@ def roles_of(folder: Path | None) -> set[str]:
     return set() if folder is None else set(read_manifest(folder))
 
 
-def model_file(folder: Path | None, role: str, form: str, fallback: str | None = None) -> Path:
-    """The `int8`, `float` or `weights` file of a role. The bundled one fills a role that the folder leaves out.
+def folder_for(folder: Path | None, role: str) -> Path:
+    """The folder that fills a role: this one, or the bundled one if this leaves the role out."""
+    if folder is not None and role in read_manifest(folder):
+        return folder
+    if role not in read_manifest(BUNDLED):
+        raise ModelError(f"{folder or 'the bundled model'} has no {role}")
+    return BUNDLED
 
-    `fallback` is the form to take if the role lacks that one.
-    """
-    if folder is None or role not in read_manifest(folder):
-        if role not in read_manifest(BUNDLED):
-            raise ModelError(f"{folder or 'the bundled model'} has no {role}")
-        folder = BUNDLED
+
+def model_file(folder: Path | None, role: str, form: str) -> Path:
+    """A role's file of one precision, or its `weights`."""
+    folder = folder_for(folder, role)
     files = read_manifest(folder)[role]
-    form = form if form in files else fallback or form
     if form not in files:
         raise ModelError(f"{folder / MANIFEST} names no {form} file for the {role}")
     path = folder / files[form]

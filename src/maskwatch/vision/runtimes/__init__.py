@@ -1,7 +1,7 @@
 """What runs a model file. Each backend has a module, imported only when chosen."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
@@ -9,7 +9,11 @@ from typing import Any, Protocol
 from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.core.errors import ModelError
 from maskwatch.core.words import Precision, Runtime
-from maskwatch.vision.models import model_file
+from maskwatch.vision.models import folder_for, model_file, read_manifest
+
+GPUS = (Runtime.CUDA, Runtime.TENSORRT)
+_ON_CPU = (Precision.INT8, Precision.FLOAT, Precision.FLOAT16, Precision.DYNAMIC)
+_ON_GPU = (Precision.FLOAT, Precision.INT8)
 
 
 class Session(Protocol):
@@ -22,42 +26,84 @@ class Session(Protocol):
         """The model's outputs for uint8 pictures, (n, height, width, 3)."""
 
 
-@dataclass(frozen=True)
-class Backend:
-    """Where and how models run."""
+@dataclass
+class Network:
+    """A role's session, and where it came from."""
 
+    role: str
+    path: Path
     runtime: Runtime
     precision: Precision
+    session: Session
+    record: str | None
+
+    def __call__(self, pixels: Pixels) -> list[Floats]:
+        return self.session(pixels)
+
+
+def runtimes_for(path: Path) -> tuple[Runtime, ...]:
+    """The runtimes that read a model file, the usual one first."""
+    if only := {".xml": (Runtime.OPENVINO,), ".tflite": (Runtime.LITERT, Runtime.EDGETPU)}.get(path.suffix):
+        return only
+    on_cpu = (Runtime.OPENVINO, Runtime.ONNXRUNTIME)
+    return (*(on_cpu if find_spec("openvino") else on_cpu[::-1]), *GPUS)
+
+
+def open_session(path: Path, runtime: Runtime, threads: int) -> Session:
+    """Loads a model file, or raises `ModelError`."""
+    try:
+        if runtime is Runtime.OPENVINO:
+            from maskwatch.vision.runtimes.on_openvino import OpenVinoSession
+
+            return OpenVinoSession(path, threads)
+        if runtime in (Runtime.LITERT, Runtime.EDGETPU):
+            from maskwatch.vision.runtimes.on_litert import LiteRtSession
+
+            return LiteRtSession(path, threads, edge_tpu=runtime is Runtime.EDGETPU)
+        from maskwatch.vision.runtimes.on_onnxruntime import OnnxSession
+
+        return OnnxSession(path, threads, runtime)
+    except ModuleNotFoundError as error:
+        package = str(error.name).partition(".")[0].replace("_", "-")
+        raise ModelError(f"cannot load {path} on {runtime}: run pip install {package}") from error
+    except Exception as error:  # the runtimes' errors share no narrower base
+        raise ModelError(f"cannot load {path} on {runtime}: {str(error).strip().splitlines()[-1]}") from error
+
+
+@dataclass(frozen=True)
+class Backend:
+    """Where and how models run. What is not named follows from each role's files."""
+
+    runtime: Runtime | None
+    precision: Precision | None
     threads: int
-    fallback: Precision | None = None
-    """For a model that lacks the default precision."""
+    networks: list[Network] = field(default_factory=list, compare=False)
+    """What it has loaded."""
 
     @classmethod
     def choose(cls, runtime: str | None = None, precision: str | None = None, threads: int = 1) -> "Backend":
-        """Fills in the defaults: OpenVINO where it is installed, else ONNX Runtime; int8 on a CPU, float on CUDA."""
+        """Checks what a user named."""
         if threads < 1:
             raise ValueError(f"threads must be at least 1, not {threads}")
-        chosen = Runtime(runtime or (Runtime.OPENVINO if find_spec("openvino") else Runtime.ONNXRUNTIME))
-        usual = Precision.FLOAT if chosen is Runtime.CUDA else Precision.INT8
-        return cls(chosen, Precision(precision or usual), threads, None if precision else Precision.FLOAT)
+        return cls(Runtime(runtime) if runtime else None, Precision(precision) if precision else None, threads)
 
-    def load(self, folder: Path | None, role: str, needs: tuple[str, ...]) -> tuple[Session, dict[str, Any]]:
+    def load(self, folder: Path | None, role: str, needs: tuple[str, ...]) -> tuple[Network, dict[str, Any]]:
         """A role's model from a model folder, and its record, which must have the keys `needs`."""
-        path = model_file(folder, role, self.precision, self.fallback)
-        try:
-            session = self._open(path)
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise ModelError(f"cannot load {path} on {self.runtime}: {str(error).strip().splitlines()[-1]}") from error
+        owner = folder_for(folder, role)
+        # The bundled model that fills in for a folder need not have that folder's format.
+        lenient = folder not in (None, owner)
+        usual = _ON_GPU if self.runtime in GPUS else _ON_CPU
+        present = [form for form in (self.precision, *usual) if form and form in read_manifest(owner)[role]]
+        precision = self.precision if self.precision and not lenient else [*present, *usual][0]
+        path = model_file(owner, role, precision)
+        able = runtimes_for(path)
+        if self.runtime not in (None, *able) and not lenient:
+            raise ModelError(f"{self.runtime} cannot run {path}; {able[0]} can, or see `maskwatch export`")
+        runtime = self.runtime if self.runtime and self.runtime in able else able[0]
+        session = open_session(path, runtime, self.threads)
         record = json.loads(session.record or "{}")
         if record.get("role") != role or not all(key in record for key in needs):
             raise ModelError(f"{path} is not a maskwatch {role}")
-        return session, record
-
-    def _open(self, path: Path) -> Session:
-        if self.runtime is Runtime.OPENVINO:
-            from maskwatch.vision.runtimes.on_openvino import OpenVinoSession
-
-            return OpenVinoSession(path, self.threads)
-        from maskwatch.vision.runtimes.on_onnxruntime import OnnxSession
-
-        return OnnxSession(path, self.threads, cuda=self.runtime is Runtime.CUDA)
+        network = Network(role, path, runtime, precision, session, session.record)
+        self.networks.append(network)
+        return network, record
