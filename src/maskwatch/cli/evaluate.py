@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from maskwatch.cli import options, outputs
+from maskwatch.core.words import Split
 
 TITLES = {
     "faces": "Labelled faces",
@@ -38,14 +39,30 @@ def _show(figures: dict[str, Any]) -> None:
         print(f"{true:22}" + "".join(f"{count:10}" for count in row.values()))
 
 
+def compare(before: dict[str, Any], after: dict[str, Any]) -> None:
+    """Prints two models' figures for the same photos, side by side."""
+    print(f"{'On the validation photos':32}{'before':>8}{'after':>8}")
+    for key, title in TITLES.items():
+        values = before.get(key)
+        for name in values if isinstance(values, dict) else [""]:
+            old, new = (each[key].get(name) if name else each.get(key) for each in (before, after))
+            if old is not None and new is not None:
+                print(f"{f'{title} {name}':32}{old:8}{new:8}")
+    if (after["errors"] or 0) > (before["errors"] or 0):
+        print("The bundled model made fewer errors. Keep to it, or label more photos.")
+
+
 def evaluate(
     labels: Annotated[
-        Path, Argument(exists=True, dir_okay=False, help="COCO JSON of whole scenes, or a CSV of faces.")
+        Path, Argument(exists=True, help="A folder of COCO, Pascal VOC, YOLO or class folders; or a COCO file or CSV.")
     ],
     photos: Annotated[
         Path | None,
-        Option(metavar="DIR", exists=True, file_okay=False, help="[default: val/ for val.json; a CSV's own folder]"),
+        Option(metavar="DIR", exists=True, file_okay=False, help="Where the photos are, if not with the labels."),
     ] = None,
+    split: Annotated[Split | None, Option(help="[default: test, else val, else every photo]")] = None,
+    classes: options.Classes = None,
+    skip_bad: options.SkipBad = False,
     plots: Annotated[
         Path | None, Option(metavar="DIR", file_okay=False, help="Draw the confusion matrix and curves here.")
     ] = None,
@@ -61,6 +78,7 @@ def evaluate(
 
     with options.needs_extra("eval"):
         from maskwatch.lab import evaluation
+        from maskwatch.lab.datasets import DataSet
 
         if plots:
             from maskwatch.lab.plots import plot_confusion, plot_curves
@@ -69,7 +87,8 @@ def evaluate(
 
     _, cores = options.share_cores(threads, 1)
     checker = Checker(model=model, crowd=crowd, runtime=runtime, precision=precision)
-    figures, curves = evaluation.evaluate(checker, labels, photos, cores)
+    listed = DataSet(labels, photos, classes or (), skip_bad).to_score(split, cores)
+    figures, curves = evaluation.evaluate(checker, listed, cores)
     (outputs.write_json if as_json else _show)(figures)
     if plots:
         plot_confusion(figures["confusion"], plots / "confusion.png")

@@ -14,8 +14,17 @@ Json = Annotated[bool, Option("--json", help="Write JSON, one object a line.")]
 Model = Annotated[Path | None, Option(metavar="DIR", help="A model folder, in place of the bundled weights.")]
 Crowd = Annotated[bool, Option("--crowd", help="Look closer, for small faces in large pictures. Slower.")]
 Threads = Annotated[int | None, Option(min=1, metavar="N", help="How many cores to use.  [default: all]")]
-Runtime = Annotated[words.Runtime | None, Option(help="What runs the models.  [default: openvino where installed]")]
-Precision = Annotated[words.Precision | None, Option(help="Which model files run.  [default: int8 on a CPU]")]
+Runtime = Annotated[
+    words.Runtime | None, Option(help="What runs the models.  [default: as the files need; openvino for ONNX]")
+]
+Precision = Annotated[
+    words.Precision | None, Option(help="Which model files run.  [default: int8 on a CPU, if there is one]")
+]
+Classes = Annotated[
+    list[str] | None,
+    Option("--class", metavar="NAME=WORD", help="What a class name means, as in good=mask. May be repeated."),
+]
+SkipBad = Annotated[bool, Option("--skip-bad", help="Leave out photos with faulty labels, and go on.")]
 
 
 @contextmanager

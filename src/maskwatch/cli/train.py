@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from maskwatch.cli import options
+from maskwatch.cli import evaluate, options
 from maskwatch.core.words import Word
 from maskwatch.lab.recipes import SYSTEMS
 
@@ -26,11 +26,15 @@ def _changes(settings: list[str], steps: int | None) -> dict[str, object]:
 
 
 def train(
-    recipe: Annotated[str, Argument(metavar="RECIPE", help="What to train; see the list below.")],
+    recipe: Annotated[
+        str | None, Argument(metavar="[RECIPE]", help="What to train; see the list below. --fine-tune needs none.")
+    ] = None,
     data: Annotated[
         Path | None,
-        Option(metavar="DIR", exists=True, file_okay=False, help="Holds scenes/train.json and val.json.  [required]"),
+        Option(metavar="DIR", exists=True, help="COCO, Pascal VOC, YOLO or a folder for each class.  [required]"),
     ] = None,
+    classes: options.Classes = None,
+    skip_bad: options.SkipBad = False,
     out: Annotated[Path, Option(metavar="DIR", file_okay=False, help="The model folder to write.")] = Path(
         "runs/model"
     ),
@@ -45,7 +49,7 @@ def train(
         Path | None, Option(metavar="DIR", exists=True, file_okay=False, help="Start from this model folder's weights.")
     ] = None,
     fine_tune: Annotated[
-        bool, Option("--fine-tune", help="Start from the bundled weights. Their terms then apply.")
+        bool, Option("--fine-tune", help="Fit the bundled weights to the data, and compare. Their terms then apply.")
     ] = False,
     device: Annotated[str | None, Option(metavar="cpu|cuda", help="[default: cuda where there is one]")] = None,
     threads: options.Threads = None,
@@ -54,20 +58,27 @@ def train(
 
     Run the same command again to resume. The result serves as `--model DIR`.
     """
-    if recipe not in SYSTEMS:
-        raise BadParameter(f"{recipe!r} is not one of {', '.join(SYSTEMS)}", param_hint="RECIPE")
+    if recipe not in SYSTEMS and (recipe or not fine_tune):
+        raise BadParameter(f"name one of {', '.join(SYSTEMS)}; or give only --fine-tune", param_hint="RECIPE")
     if not (data or show):
         raise BadParameter("name the folder of labelled photos", param_hint="--data")
     if start and fine_tune:
         raise BadParameter("give either this or --fine-tune", param_hint="--start")
     with options.needs_extra("lab"):
-        from maskwatch.lab import training
+        from maskwatch.lab import finetuning, training
+        from maskwatch.lab.staging import staged
         from maskwatch.vision.models import BUNDLED
 
-    todo = training.stages(recipe, budget, _changes(settings or [], steps), part)
+    changes = _changes(settings or [], steps)
+    todo = (
+        finetuning.stages(recipe or part, changes) if fine_tune else training.stages(str(recipe), budget, changes, part)
+    )
     if show or not data:
         print("\n".join(f"{kind.name}: {plan}" for kind, plan in todo))
         return
     _, cores = options.share_cores(threads, 1)
-    training.run(todo, data, out, start=BUNDLED if fine_tune else start, device=device, threads=cores)
-    print(f"Wrote the {recipe} to {out}. Use it with --model {out}")
+    with staged(data, classes or (), skip_bad, cores) as folder:
+        training.run(todo, folder, out, start=BUNDLED if fine_tune else start, device=device, threads=cores)
+        print(f"Wrote the {recipe or part or 'model'} to {out}. Use it with --model {out}")
+        if fine_tune:
+            evaluate.compare(*finetuning.before_and_after(folder, out, cores))

@@ -1,22 +1,19 @@
 """Running a checker over labelled photos."""
 
 import copy
-from pathlib import Path
 
 from maskwatch.core.boxes import Floats
 from maskwatch.core.cores import map_in_order
-from maskwatch.lab.datasets import read_labels, read_pixels
+from maskwatch.lab.datasets import Photo, read_pixels
 from maskwatch.lab.figures import Figures, portrait_figures, scene_figures
 from maskwatch.lab.precision import curves
 from maskwatch.media.progress import track
 from maskwatch.vision.checker import Checker
 
 
-def evaluate(
-    checker: Checker, labels: Path, photos: Path | None = None, workers: int = 1
-) -> tuple[Figures, dict[str, Floats]]:
+def evaluate(checker: Checker, listed: list[Photo], workers: int = 1) -> tuple[Figures, dict[str, Floats]]:
     """The figures of what the checker reports, and precision curves that also take in the faces it scores too low."""
-    listed, eager = read_labels(labels, photos), copy.copy(checker)
+    eager = copy.copy(checker)
     eager.min_score = 0
     results = map_in_order(lambda photo: (photo, eager.check(read_pixels(photo)).faces), listed, workers)
     checked = list(track(results, "Checking", len(listed)))

@@ -184,6 +184,12 @@ class DataSet:
         split = splits.strictest([None, *(claim for e in self.entries for claim in self.claims[e.photo.path])])
         return None if split is Split.TRAIN else split
 
+    def to_score(self, name: Split | None = None, workers: int = 1) -> list[Photo]:
+        """The photos of the named split, else of the held-out one, else all."""
+        if name := name or self.held_out():
+            stderr.print(f"Scoring the {name} split")
+        return self.photos(name, workers=workers)[0]
+
     def photos(self, *names: Split | None, workers: int = 1) -> list[list[Photo]]:
         """Each named split's photos, decoded once to check their labels against them."""
         found = []

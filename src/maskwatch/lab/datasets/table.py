@@ -15,7 +15,7 @@ from maskwatch.lab.datasets.labels import Photo
 from maskwatch.lab.datasets.reading import Corners, Entry, Pixel, Reading, read_text
 
 NEEDED = ("file", "wear", "x1", "y1", "x2", "y2")
-NOTES = ("synthetic", "group", "person", "source")
+NOTES = ("kind", "synthetic", "group", "person", "source")
 LANDMARKS = tuple(
     f"{name}_{axis}" for name in ("right_eye", "left_eye", "nose", "mouth_right", "mouth_left") for axis in "xy"
 )
@@ -59,7 +59,7 @@ def read_table(path: Path, folder: Path, reading: Reading) -> list[Entry]:
             row = _Row.model_validate(
                 given | {"landmarks": [given[name] for name in LANDMARKS if name in given] or None}
             )
-            more: dict[str, Any] = {name: value for name in ("kind", *NOTES) if (value := getattr(row, name))}
+            more: dict[str, Any] = {name: value for name in NOTES if (value := getattr(row, name))}
             landmarks = np.reshape(row.landmarks, (5, 2)) if row.landmarks else None
             for label in reading.label(row.wear, path, row.xyxy, landmarks=landmarks, **more):
                 labels[row.file.replace("\\", "/")].append(label)

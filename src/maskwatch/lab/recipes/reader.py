@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from maskwatch.core.words import KINDS, SEEN_WEARS
-from maskwatch.lab.corpus import load_split
+from maskwatch.lab.corpus import Example, load_split
 from maskwatch.lab.nets import ReaderNet
 from maskwatch.lab.plans import Plan
 from maskwatch.lab.portraits import Crop, Portraits, false_boxes
@@ -49,10 +49,14 @@ class ReaderRecipe(Recipe):
     def build(cls, plan: Plan, fresh: bool) -> nn.Module:
         return ReaderNet(pretrained=fresh)
 
+    def photos(self, data: Path) -> tuple[list[Example], list[Example]]:
+        """The scenes and portraits to train on."""
+        return load_split(data, "train")
+
     def load(self, data: Path) -> None:
         finder = Finder(self.setup.earlier, Backend.choose())
         finder.threshold = MINING_THRESHOLD
-        scenes, portraits = load_split(data, "train")
+        scenes, portraits = self.photos(data)
         self.portraits = Portraits(scenes, portraits, false_boxes(scenes, finder), SIDE)
         self.examples = len(scenes) + len(portraits)
         self.val = _stack(
