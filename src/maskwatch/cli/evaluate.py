@@ -14,10 +14,16 @@ TITLES = {
     "missed": "  missed",
     "wrong": "  wrong",
     "false_faces": "  false faces",
+    "found_large": "Found from 48 px, %",
+    "false_per_photo": "False faces a photo",
     "found": "Found, %",
     "right": "Found and right, %",
     "taken_for_mask": "Taken for a mask, %",
     "unsure": "Unsure, %",
+    "mask_or_not": "Mask or not, %",
+    "mask_or_not_by_source": "  by source",
+    "mask_or_incorrect": "Mask or incorrect, %",
+    "named": "Named right, %",
     "kind": "Right kind, %",
     "medical_kept": "Medical kept, %",
     "cloth_taken_for_medical": "Cloth taken for medical, %",
@@ -66,6 +72,9 @@ def evaluate(
     plots: Annotated[
         Path | None, Option(metavar="DIR", file_okay=False, help="Draw the confusion matrix and curves here.")
     ] = None,
+    given: Annotated[
+        bool, Option("--boxes", help="Read the labelled boxes, to measure the reader without the finder.")
+    ] = False,
     as_json: options.Json = False,
     crowd: options.Crowd = False,
     threads: options.Threads = None,
@@ -88,7 +97,7 @@ def evaluate(
     _, cores = options.share_cores(threads, 1)
     checker = Checker(model=model, crowd=crowd, runtime=runtime, precision=precision)
     listed = DataSet(labels, photos, classes or (), skip_bad).to_score(split, cores)
-    figures, curves = evaluation.evaluate(checker, listed, cores)
+    figures, curves = evaluation.evaluate(checker, listed, cores, given)
     (outputs.write_json if as_json else _show)(figures)
     if plots:
         plot_confusion(figures["confusion"], plots / "confusion.png")

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from maskwatch.core.boxes import Pixels
+from maskwatch.media.resample import GREY
 
 _LEVELS = np.arange(256, dtype=np.float32)[:, None] / 255
 _NOISE = np.random.default_rng(0).normal(size=(512, 512, 3)).astype(np.float32)
@@ -29,6 +30,16 @@ def relight(image: Pixels, rng: Generator) -> Pixels:
     cast = 1 + rng.normal(size=3) * 0.05 * (saturation > 0)
     curve = _LEVELS ** log_uniform(rng, 0.65, 1.55) * (gain * cast * (1 - haze)) + haze
     return cv2.LUT(cv2.transform(image, mix), (curve.clip(0, 1) * 255).astype(np.uint8)[None])
+
+
+def mask_region(image: Pixels, rng: Generator) -> Pixels:
+    """Half of the time, greys out part of a face's upper half, which says nothing of how a mask is worn."""
+    if rng.random() < 0.5:
+        height, width = image.shape[:2]
+        left, right = (rng.uniform(0, 0.3, 2) * width).astype(int)
+        image = image.copy()
+        image[: round(rng.uniform(0.2, 0.45) * height), left : width - right] = GREY
+    return image
 
 
 def degrade(image: Pixels, rng: Generator, strength: float = 1.0) -> Pixels:

@@ -24,6 +24,7 @@ def _trace(net: nn.Module, sample: Pixels, outputs: Sequence[str], any_size: boo
     file = io.BytesIO()
     axes = {"pixels": {0: "n", 1: "height", 2: "width"} if any_size else {0: "n"}}
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        warnings.filterwarnings("ignore", "Converting a tensor to a Python float")  # a learnt range is a constant
         torch.onnx.export(
             net.eval(),
             (torch.from_numpy(sample[:2]),),

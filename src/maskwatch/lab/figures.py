@@ -15,6 +15,7 @@ SAME_FACE = 0.35
 """IoU. Data sets draw boxes from the brow, the hairline or the whole head."""
 SMALLEST = 16
 """Shorter faces, in pixels, count neither for nor against."""
+LARGE = 48
 MISSED = "missed"
 
 Checked = Sequence[tuple[Photo, Sequence[Face]]]
@@ -79,7 +80,33 @@ def scene_figures(checked: Checked) -> Figures:
     wrong = sum(face is not None and is_wrong(label, face) for label, face in pairs)
     faults = {"errors": missed + wrong + false_faces, "missed": missed, "wrong": wrong, "false_faces": false_faces}
     per_100 = {name: round(100 * n / len(pairs), 1) if pairs else None for name, n in faults.items()}
-    return {"faces": len(pairs), **per_100, **_wear_figures(pairs)}
+    large = [face is not None for label, face in pairs if round(label.xyxy[3] - label.xyxy[1], 6) >= LARGE]
+    finding = {"found_large": _percent(large), "false_per_photo": round(false_faces / max(1, len(checked)), 2)}
+    return {"faces": len(pairs), **per_100, **finding, **_wear_figures(pairs)}
+
+
+def _balanced(pairs: list[Pair], other: Wear, masks: tuple[Wear, ...]) -> float | None:
+    """Balanced accuracy on the faces labelled `mask` or `other`, if a report among `masks` stands for the first."""
+    said = [(label.wear, face.wear if face else Wear.UNSURE) for label, face in pairs]
+    hits = [
+        [s is not Wear.UNSURE and (s in masks) == (t is Wear.MASK) for t, s in said if t is w]
+        for w in (Wear.MASK, other)
+    ]
+    return round(100 * float(np.mean([np.mean(each) for each in hits])), 1) if all(hits) else None
+
+
+def _classifier_figures(pairs: list[Pair]) -> Figures:
+    """The papers' measures. A badly worn mask is still a mask, though not a properly worn one."""
+    worn = (Wear.MASK, Wear.INCORRECT)
+    sources = {name: [p for p in pairs if p[0].source == name] for name in sorted({p[0].source for p in pairs} - {""})}
+    return {
+        "mask_or_not": _balanced(pairs, Wear.NO_MASK, worn),
+        "mask_or_not_by_source": {name: _balanced(own, Wear.NO_MASK, worn) for name, own in sources.items()},
+        "mask_or_incorrect": _balanced(pairs, Wear.INCORRECT, (Wear.MASK,)),
+        "named": _percent(face is not None and face.person == label.person for label, face in pairs if label.person)
+        if any(face and face.person for _, face in pairs)
+        else None,
+    }
 
 
 def portrait_figures(checked: Checked) -> Figures:
@@ -97,6 +124,7 @@ def portrait_figures(checked: Checked) -> Figures:
         "faces": len(pairs),
         "found": _percent(face is not None for _, face in pairs),
         **_wear_figures(pairs),
+        **_classifier_figures(pairs),
         "kind": _percent(true == said for true, said in typed),
         "medical_kept": _percent(said in medical for true, said in typed if true in medical),
         "cloth_taken_for_medical": _percent(said in medical for true, said in typed if true is Kind.CLOTH),

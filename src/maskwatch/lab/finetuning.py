@@ -18,14 +18,14 @@ from maskwatch.lab.figures import Figures
 from maskwatch.lab.recipes.base import Batch, Recipe
 from maskwatch.lab.recipes.finder import FinderRecipe
 from maskwatch.lab.recipes.reader import UNKNOWN, ReaderRecipe
-from maskwatch.lab.trained import rebuild
+from maskwatch.lab.trained import load_weights, read_record
 from maskwatch.media.progress import track
 from maskwatch.vision.checker import Checker
-from maskwatch.vision.reader import Reader
+from maskwatch.vision.reader import HeadsReader
 from maskwatch.vision.runtimes import Backend
 
 
-def _with_landmarks(example: Example, reader: Reader) -> Example:
+def _with_landmarks(example: Example, reader: HeadsReader) -> Example:
     if all(label.landmarks is not None or label.ignored for label in example.labels):
         return example
     labels = [
@@ -41,11 +41,12 @@ class _TunedReader(ReaderRecipe):
     """The bundled reader supplies what labels lack: kinds, and the landmarks by which hands and masks are pasted."""
 
     def load(self, data: Path) -> None:
-        self.teacher, self.inherited = rebuild(None, self.role)
+        self.teacher, self.inherited = self.build(self.plan, fresh=False).eval(), read_record(None, self.role)
+        load_weights(self.teacher, None, self.role)
         super().load(data)
 
     def photos(self, data: Path) -> tuple[list[Example], list[Example]]:
-        reader = Reader(None, Backend.choose())
+        reader = HeadsReader(*Backend.choose().load(None, self.role, ()))
         scenes, portraits = (
             [_with_landmarks(example, reader) for example in track(examples, "Placing landmarks")]
             for examples in super().photos(data)

@@ -91,7 +91,7 @@ def train(recipe: Recipe, folder: Path, settings: Settings) -> nn.Module:
             if done % VALIDATE_EVERY == 0 or last:
                 with torch.no_grad():
                     figures = recipe.validate(copy.deepcopy(average).cpu())
-                line += "; val " + ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
+                line += "".join(f"; val {name} {value:.4g}" for name, value in figures.items())
             stderr.print(line)
             losses, since = [], time.monotonic()
     trained: nn.Module = average.cpu()

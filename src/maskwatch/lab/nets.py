@@ -1,5 +1,6 @@
 """The engine's two networks. Both take uint8 BGR pixels, (n, height, width, 3), and normalise them themselves."""
 
+import itertools
 import math
 from typing import Any
 
@@ -49,22 +50,32 @@ class _Head(nn.Module):
         return self.logits(x).flatten(1), self.offsets(x).permute(0, 2, 3, 1).flatten(1, 2)
 
 
+Trunk = tuple[nn.Module, list[nn.Module], tuple[int, ...]]
+"""A stem, the stages that end at strides 8, 16 and 32, and their widths."""
+
+
+def _plain_trunk() -> Trunk:
+    widths = (16, 32, 64, 96)
+    stem = nn.Sequential(conv_relu(3, widths[0], 4, 4), conv_relu(widths[0], widths[0]))
+    stages: list[nn.Module] = [
+        nn.Sequential(conv_relu(before, width, stride=2), Residual(width), Residual(width))
+        for before, width in itertools.pairwise(widths)
+    ]
+    return stem, stages, widths[1:]
+
+
 class FinderNet(nn.Module):
     """An anchor-free face detector of plain convolutions, which CPUs run faster in int8 than depthwise ones.
 
     Gives logits (n, cells) and offsets (n, cells, 4), laid out as `vision.grid` says.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, trunk: Trunk | None = None) -> None:
         super().__init__()
-        widths, depths, neck = (16, 32, 64, 96), (2, 2, 2), 24
-        self.stem = nn.Sequential(conv_relu(3, widths[0], 4, 4), conv_relu(widths[0], widths[0]))
-        self.stages = nn.ModuleList(
-            nn.Sequential(conv_relu(before, width, stride=2), *(Residual(width) for _ in range(depth)))
-            for before, width, depth in zip(widths[:-1], widths[1:], depths, strict=True)
-        )
-        self.laterals = nn.ModuleList(conv_norm(width, neck, 1) for width in widths[1:])
-        self.heads = nn.ModuleList(_Head(neck) for _ in depths)
+        self.stem, stages, widths = trunk or _plain_trunk()
+        self.stages, neck = nn.ModuleList(stages), 24
+        self.laterals = nn.ModuleList(conv_norm(width, neck, 1) for width in widths)
+        self.heads = nn.ModuleList(_Head(neck) for _ in widths)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         # The stem has no padding and a batch norm, so raw pixels serve as they are: int8 reads them with no conversion.

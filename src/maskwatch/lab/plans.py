@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
 
@@ -16,6 +16,9 @@ class Plan(BaseModel):
     """What every recipe has. Each adds its own settings."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    free: ClassVar[set[str]] = {"steps", "epochs"}
+    """What a resumed or finished run may change."""
 
     steps: PositiveInt | None = None
     epochs: PositiveInt = 1

@@ -1,7 +1,8 @@
-"""The reader's training pictures: crops of faces, real and made up, and of what the finder mistakes for faces."""
+"""Readers' training pictures: crops of faces, real and made up, and of what the finder mistakes for faces."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -16,8 +17,8 @@ from maskwatch.lab.corpus import Example
 from maskwatch.lab.datasets import Label
 from maskwatch.media.progress import track
 from maskwatch.media.resample import GREY, move, warp
-from maskwatch.vision.crops import crop_map
-from maskwatch.vision.finder import Finder
+from maskwatch.vision.crops import CONTEXT, MIRRORED, crop_map, upright
+from maskwatch.vision.stages import Finder
 
 SHARES = {
     "not a face": 26,
@@ -52,6 +53,18 @@ class Crop:
     wear: Wear | None = None
     kind: Kind | None = None
     landmarks: Floats | None = None
+    person: str = ""
+
+
+@dataclass(frozen=True)
+class Mix:
+    """Which crops to draw, and how to cut them. By default, the engine's own reader's."""
+
+    shares: Mapping[str, float] = field(default_factory=lambda: SHARES)
+    context: float = CONTEXT
+    aligned: bool = False
+    """Level the eyes."""
+    grafts: bool = True
 
 
 def false_boxes(scenes: list[Example], finder: Finder) -> list[tuple[Pixels, Label]]:
@@ -81,12 +94,18 @@ def _is_frontal(label: Label) -> bool:
 
 
 class Portraits:
-    """Draws the reader's training crops."""
+    """Draws a reader's training crops."""
 
     def __init__(
-        self, scenes: list[Example], portraits: list[Example], false: list[tuple[Pixels, Label]], side: int
+        self,
+        scenes: list[Example],
+        portraits: list[Example],
+        false: list[tuple[Pixels, Label]],
+        side: int,
+        mix: Mix | None = None,
     ) -> None:
-        self.scenes, self.side = scenes, side
+        self.scenes, self.side, self.mix = scenes, side, mix or Mix()
+        shares = self.mix.shares
         self.pools: dict[str, list[tuple[Pixels, Label]]] = defaultdict(list, {"not a face": false})
         for examples in (scenes, portraits):
             for example in examples:
@@ -96,9 +115,9 @@ class Portraits:
         self.bare = [
             face for face in self.pools["portrait no_mask"] + self.pools["scene no_mask"] if _is_frontal(face[1])
         ]
-        self.pools |= {name: self.bare for name in SHARES if name.startswith("pasted")}
-        self.names = [name for name in SHARES if self.pools[name] or name == "not a face"]
-        self.odds = np.array([SHARES[name] for name in self.names]) / sum(SHARES[name] for name in self.names)
+        self.pools |= {name: self.bare for name in shares if name.startswith("pasted")}
+        self.names = [name for name in shares if self.pools[name] or name == "not a face"]
+        self.odds = np.array([shares[name] for name in self.names]) / sum(shares[name] for name in self.names)
 
     def draw(self, rng: Generator) -> Crop:
         """One crop, as a camera might have spoilt it."""
@@ -112,7 +131,7 @@ class Portraits:
             crop = replace(crop, is_face=False)
         elif name.startswith("pasted"):
             crop = self._paste(crop, name, rng)
-        elif self.bare and label.wear and _is_frontal(label) and rng.random() < GRAFTS[label.wear]:
+        elif self.mix.grafts and self.bare and label.wear and _is_frontal(label) and rng.random() < GRAFTS[label.wear]:
             upper = self._cut(*self.bare[rng.integers(len(self.bare))], rng)
             assert crop.landmarks is not None and upper.landmarks is not None
             crop = replace(
@@ -127,15 +146,16 @@ class Portraits:
             boxes.centres(label.xyxy) + rng.normal(size=2) * 0.05 * slack * size,
             size * log_uniform(rng, 0.82, 1.25) ** slack,
         )
-        matrix = crop_map(box, self.side, tilt(rng), mirror)
-        landmarks = (
-            None if label.landmarks is None else move(label.landmarks, matrix)[[1, 0, 2, 4, 3] if mirror else slice(5)]
-        )
-        return Crop(warp(image, matrix, self.side, self.side), True, label.wear, label.kind, landmarks)
+        degrees = tilt(rng)
+        if self.mix.aligned and label.landmarks is not None:
+            degrees = float(upright(label.landmarks)) + degrees / 2
+        matrix = crop_map(box, self.side, degrees, mirror, self.mix.context)
+        landmarks = None if label.landmarks is None else move(label.landmarks, matrix)[MIRRORED if mirror else slice(5)]
+        return Crop(warp(image, matrix, self.side, self.side), True, label.wear, label.kind, landmarks, label.person)
 
     def _scrap(self, rng: Generator) -> Pixels:
         """A piece of any scene that shows no face, or plain grey if a few tries find none."""
-        for _ in range(10):
+        for _ in range(10 if self.scenes else 0):
             scene = self.scenes[rng.integers(len(self.scenes))]
             box = boxes.around(
                 rng.uniform(0.15, 0.85, 2) * scene.image.shape[1::-1], np.full(2, log_uniform(rng, 24, 160))

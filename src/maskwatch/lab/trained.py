@@ -1,4 +1,4 @@
-"""From a recipe's name to its code, and from a model folder back to a trained network."""
+"""From a recipe's name to its code, and from a model folder back to trained weights."""
 
 import json
 from importlib import import_module
@@ -11,9 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
 
-from maskwatch.core.boxes import Pixels
 from maskwatch.core.errors import ModelError
-from maskwatch.lab.plans import Setup
 from maskwatch.lab.recipes import SYSTEMS
 from maskwatch.lab.recipes.base import Recipe
 from maskwatch.vision.models import RECORD_KEY, model_file
@@ -30,17 +28,9 @@ def read_record(folder: Path | None, role: str) -> dict[str, Any]:
     path = model_file(folder, role, "float")
     try:
         entries = {entry.key: entry.value for entry in onnx.load(path).metadata_props}
-        return {"recipe": role, "plan": {}, **json.loads(entries[RECORD_KEY])}
+        return {"recipe": role, **json.loads(entries[RECORD_KEY])}
     except (DecodeError, KeyError, ValueError) as error:
         raise ModelError(f"{path} is not a maskwatch {role}") from error
-
-
-def _recipe(record: dict[str, Any]) -> type[Recipe]:
-    for system in SYSTEMS:
-        for recipe in parts(system):
-            if recipe.name == record["recipe"]:
-                return recipe
-    raise ModelError(f"this version of maskwatch has no recipe {record['recipe']!r}")
 
 
 def load_weights(net: nn.Module, folder: Path | None, role: str) -> None:
@@ -50,18 +40,3 @@ def load_weights(net: nn.Module, folder: Path | None, role: str) -> None:
         net.load_state_dict(load_file(path))
     except (RuntimeError, SafetensorError) as error:
         raise ModelError(f"{path} does not hold weights for this network: is it of another recipe or size?") from error
-
-
-def rebuild(folder: Path | None, role: str) -> tuple[nn.Module, dict[str, Any]]:
-    """A role's trained network, in evaluation mode, and its record. Needs no data and no download."""
-    record = read_record(folder, role)
-    recipe = _recipe(record)
-    net = recipe.build(recipe.budgets["cpu"].changed(record["plan"]), fresh=False)
-    load_weights(net, folder, role)
-    return net.eval(), {"outputs": recipe.outputs} | record
-
-
-def calibration(folder: Path | None, role: str, data: Path) -> list[Pixels]:
-    """Batches of pictures like those that a role was trained on, drawn from a data folder's `train` split."""
-    record = read_record(folder, role)
-    return list(_recipe(record)(data, Setup(changes=record["plan"], earlier=folder, fresh=False)).calibration())

@@ -52,7 +52,7 @@ def _check_folder(recipe: type[Recipe], plan: Plan, out: Path) -> None:
         raise MaskwatchError(f"{out} already holds a {recipe.role}, with no checkpoint to resume; choose another --out")
     if resumed and notes.exists():
         before = json.loads(notes.read_bytes())
-        for key, value in plan.model_dump(mode="json", exclude={"steps", "epochs"}).items():
+        for key, value in plan.model_dump(mode="json", exclude=plan.free).items():
             if before.get(key, value) != value:
                 raise MaskwatchError(f"the run in {out} began with {key}={before[key]}; repeat that, or change --out")
 

@@ -9,7 +9,7 @@ from maskwatch.core.events import GateChange
 from maskwatch.core.policy import Policy
 from maskwatch.core.words import Verdict, Wear
 from maskwatch.streams.tracks import Track
-from maskwatch.vision.reader import Reader
+from maskwatch.vision.stages import Reader
 
 NEAR_SHARE, LEAST_NEAR = 0.1, 24
 """By default a face is near from a tenth of the picture's shorter side, and never under this many pixels."""

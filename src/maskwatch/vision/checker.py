@@ -1,18 +1,19 @@
 """The engine: finder, then reader, then policy."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from maskwatch.core import boxes
-from maskwatch.core.boxes import Floats, Indices
+from maskwatch.core.boxes import Floats, Indices, Pixels
 from maskwatch.core.policy import Policy
 from maskwatch.core.results import Face, Result
 from maskwatch.media.photos import PhotoSource, read_photo
-from maskwatch.vision.finder import Finder
-from maskwatch.vision.reader import Reader
+from maskwatch.vision.designs import load_classifier, load_finder, load_reader
 from maskwatch.vision.runtimes import Backend
+from maskwatch.vision.stages import Readings
 
 MOST_INSIDE = 0.7
 """A box that shares more of its area with a better one is a part of that face, or its surroundings."""
@@ -47,9 +48,10 @@ class Checker:
             raise ValueError(f"min_score must lie between 0 and 1, not {min_score}")
         self.backend = Backend.choose(runtime, precision, threads)
         folder = None if model is None else Path(model)
-        self.finder = Finder(folder, self.backend, crowd)
-        self.reader = Reader(folder, self.backend)
-        self.min_score = self.reader.thresholds["face"] if min_score is None else min_score
+        self.finder = load_finder(folder, self.backend, crowd)
+        self.reader = load_reader(folder, self.backend, self.finder)
+        self.namer = load_classifier(folder, self.backend, "namer")
+        self.min_score = self.reader.thresholds.get("face", self.finder.min_score) if min_score is None else min_score
 
     def check(self, image: PhotoSource) -> Result:
         """Checks a path, a file's bytes, a PIL image, or a BGR array as OpenCV gives it; or raises `MediaError`."""
@@ -59,17 +61,30 @@ class Checker:
         if len(xyxy):
             readings = self.reader.read(pixels, xyxy)
             scores = self.score(found, readings.face)
-            for i in self.sift(xyxy, scores, self.min_score):
-                wear, kind = self.reader.name(readings.wear[i], readings.kind[i])
-                x1, y1, x2, y2 = map(round, xyxy[i].tolist())
-                landmarks = tuple((round(x, 1), round(y, 1)) for x, y in readings.landmarks[i].tolist())
-                faces.append(
-                    Face((x1, y1, x2, y2), float(scores[i]), wear, kind, self.policy.judge(wear, kind), landmarks)
-                )
+            faces = self._faces(pixels, xyxy, scores, readings, self.sift(xyxy, scores, self.min_score).tolist())
         return Result(pixels.shape[1], pixels.shape[0], faces)
+
+    def read(self, pixels: Pixels, xyxy: Floats) -> list[Face]:
+        """Judges boxes, (n, 4), that are known to hold faces."""
+        if not len(xyxy):
+            return []
+        return self._faces(pixels, xyxy, np.ones(len(xyxy)), self.reader.read(pixels, xyxy), range(len(xyxy)))
+
+    def _faces(self, pixels: Pixels, xyxy: Floats, scores: Floats, read: Readings, kept: Iterable[int]) -> list[Face]:
+        faces = []
+        for i in kept:
+            wear, kind = self.reader.name(read.wear[i], read.kind[i])
+            x1, y1, x2, y2 = map(round, xyxy[i].tolist())
+            landmarks = tuple((round(x, 1), round(y, 1)) for x, y in read.landmarks[i].tolist())
+            person = self.namer.classes[self.namer(pixels, xyxy[i, None]).argmax()] if self.namer else None
+            verdict = self.policy.judge(wear, kind)
+            faces.append(Face((x1, y1, x2, y2), float(scores[i]), wear, kind, verdict, landmarks, person))
+        return faces
 
     def score(self, found: Floats, read: Floats) -> Floats:
         """Joins the finder's and the reader's belief that each box is a face."""
+        if "face" not in self.reader.thresholds:
+            return found.astype(float).round(3)
         return np.asarray((found.astype(float) ** 0.75 * read**0.25).round(3))
 
     def sift(self, xyxy: Floats, scores: Floats, least: float) -> Indices:

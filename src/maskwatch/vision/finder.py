@@ -1,10 +1,10 @@
-"""The first stage: where faces may be."""
+"""The engine's own finder."""
 
 import itertools
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,7 +13,8 @@ from maskwatch.core import boxes
 from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.media.resample import GREY, resize
 from maskwatch.vision import grid
-from maskwatch.vision.runtimes import Backend
+from maskwatch.vision.runtimes import Session
+from maskwatch.vision.stages import Finder
 
 CANVASES = ((96, 96), (256, 256), (512, 288), (352, 416))
 """The usual input sizes. Runtimes are slow to prepare a new shape and to change between shapes, so there are few."""
@@ -30,6 +31,8 @@ HINT, HINT_HEIGHT, HINTS_UP_TO = 0.2, 160, 420
 """A face of up to HINTS_UP_TO input pixels shows at least as a faint, tall box."""
 SAME_FACE = 0.3
 """IoU."""
+ALONE = 0.5
+"""The least score of a face that no reader confirms."""
 SMALLEST = 13
 """Faces shorter than this, in the photo's pixels, cannot be read."""
 
@@ -81,13 +84,12 @@ class _Look:
         return self.hints_at_smaller or len(boxes.suppress(self.xyxy[small], self.scores[small], SAME_FACE)) > 1
 
 
-class Finder:
+class GridFinder(Finder):
     """Looks at a small copy of the frame; then closer if that shows small faces, and from afar for very large ones."""
 
-    def __init__(self, folder: Path | None, backend: Backend, crowd: bool = False) -> None:
-        self.session, record = backend.load(folder, "finder", ("pixels", "threshold"))
-        self.threshold: float = record["threshold"]
-        self.pixels: int = CROWD_PIXELS if crowd else record["pixels"]
+    def __init__(self, session: Session, record: dict[str, Any], crowd: bool = False) -> None:
+        self.session, self.threshold, self.min_score = session, record["threshold"], record.get("min_score", ALONE)
+        self.pixels = CROWD_PIXELS if crowd else record["pixels"]
         self.zoom = CROWD_ZOOM if crowd else 1.0
 
     def find(self, image: Pixels) -> tuple[Floats, Floats]:

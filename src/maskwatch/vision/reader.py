@@ -1,7 +1,6 @@
-"""The second stage: whether a box holds a face, and what that face wears."""
+"""The engine's own reader: whether a box holds a face, and what that face wears."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,8 @@ from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.core.words import Kind, Wear
 from maskwatch.media.resample import warp
 from maskwatch.vision.crops import CONTEXT, crop_map
-from maskwatch.vision.runtimes import Backend
+from maskwatch.vision.runtimes import Session
+from maskwatch.vision.stages import Reader, Readings, softmax
 
 SURE = 0.8
 """A mask, or its kind, that is read with less is read twice."""
@@ -18,37 +18,20 @@ LEAST_TWICE = 32
 """The doubt about a shorter face lies in its pixels, which a second reading does not mend."""
 
 
-@dataclass(frozen=True)
-class Readings:
-    """Probabilities for n boxes: face (n,), wear (n, wears) and kind (n, kinds); and landmarks (n, 5, 2)."""
-
-    face: Floats
-    wear: Floats
-    kind: Floats
-    landmarks: Floats
-
-
-def _softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(1, keepdims=True))
-    return np.asarray(odds / odds.sum(1, keepdims=True))
-
-
-class Reader:
+class HeadsReader(Reader):
     """Reads crops cut from the full frame."""
 
-    def __init__(self, folder: Path | None, backend: Backend) -> None:
-        self.session, record = backend.load(folder, "reader", ("side", "wears", "kinds", "taught", "thresholds"))
+    def __init__(self, session: Session, record: dict[str, Any]) -> None:
+        self.session = session
         self.side: int = record["side"]
         self.wears = [Wear(name) for name in record["wears"]]
         self.kinds = [Kind(name) for name in record["kinds"]]
         self.taught = frozenset[str](record["taught"])
-        """The wears and kinds of which its training had examples."""
-        self.thresholds: dict[str, float] = record["thresholds"]
+        self.thresholds = record["thresholds"]
 
     def read(self, image: Pixels, xyxy: Floats) -> Readings:
-        """Reads one box or more, (n, 4)."""
         logit, wear, kind, offsets = self._run(image, xyxy)
-        face, wear, kind = 1 / (1 + np.exp(-logit[:, 0])), _softmax(wear), _softmax(kind)
+        face, wear, kind = 1 / (1 + np.exp(-logit[:, 0])), softmax(wear), softmax(kind)
         mask = wear[:, self.wears.index(Wear.MASK)]
         doubtful = (
             (face > 0.5)
@@ -61,8 +44,8 @@ class Reader:
             closer = mask[doubtful, None] >= SURE
             again = np.where(closer, boxes.around(centre + size * (0, 0.05), 0.85 * size), xyxy[doubtful])
             _, other_wear, other_kind, _ = self._run(image, again, mirror=True)
-            wear[doubtful] = np.where(closer, wear[doubtful], (wear[doubtful] + _softmax(other_wear)) / 2)
-            kind[doubtful] = (kind[doubtful] + _softmax(other_kind)) / 2
+            wear[doubtful] = np.where(closer, wear[doubtful], (wear[doubtful] + softmax(other_wear)) / 2)
+            kind[doubtful] = (kind[doubtful] + softmax(other_kind)) / 2
         sides = CONTEXT * boxes.sizes(xyxy).max(1)
         landmarks = boxes.centres(xyxy)[:, None] + offsets.reshape(-1, 5, 2) * sides[:, None, None]
         return Readings(face, wear, kind, landmarks)
@@ -72,7 +55,7 @@ class Reader:
         return self.session(np.stack([warp(image, crop_map(box, side, mirror=mirror), side, side) for box in xyxy]))
 
     def name(self, wear: Floats, kind: Floats) -> tuple[Wear, Kind | None]:
-        """The words for one face's probabilities. A mask needs more than a majority: it is the costly mistake."""
+        """A mask needs more than a majority: it is the costly mistake."""
         wears = dict(zip(self.wears, wear.tolist(), strict=True))
         mask = wears.pop(Wear.MASK)
         wears[Wear.NO_MASK] *= self.thresholds["bare_odds"]  # training sees bare faces less often than life does

@@ -90,7 +90,7 @@ class Reading:
         except (OSError, ValueError, csv.Error, ParseError, YAMLError) as error:
             self.faults.append(f"{place}: {_explain(error)}")
 
-    def label(self, name: str, source: Path, xyxy: Floats, **more: Any) -> list[Label]:
+    def label(self, name: str, source: Path, xyxy: Floats, /, **more: Any) -> list[Label]:
         """The label for a box of the class `name`; none if that class is skipped or unknown."""
         self.seen.setdefault(names.key(name), (name.strip(), source))
         if not (meaning := names.MEANINGS.get(self.words.get(names.key(name), ""))):

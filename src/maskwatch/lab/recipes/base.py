@@ -41,10 +41,9 @@ class Recipe(ABC):
         self.load(data)
         self.net = self.build(self.plan, self.setup.fresh)
 
-    @classmethod
     @abstractmethod
-    def build(cls, plan: Any, fresh: bool) -> nn.Module:
-        """The network, from the settings alone. Only a `fresh` one may download weights to start from."""
+    def build(self, plan: Any, fresh: bool) -> nn.Module:
+        """The network, once the data is loaded. Only a `fresh` one may download weights to start from."""
 
     @abstractmethod
     def load(self, data: Path) -> None:

@@ -64,8 +64,7 @@ class FinderRecipe(Recipe):
     raw_pixels = True
     outputs = ("logits", "offsets")
 
-    @classmethod
-    def build(cls, plan: Any, fresh: bool) -> nn.Module:
+    def build(self, plan: Any, fresh: bool) -> nn.Module:
         return FinderNet()
 
     def load(self, data: Path) -> None:

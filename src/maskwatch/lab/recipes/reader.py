@@ -18,7 +18,7 @@ from maskwatch.lab.portraits import Crop, Portraits, false_boxes
 from maskwatch.lab.recipes.base import Batch, Recipe
 from maskwatch.media.resample import warp
 from maskwatch.vision.crops import crop_map
-from maskwatch.vision.finder import Finder
+from maskwatch.vision.designs import load_finder
 from maskwatch.vision.runtimes import Backend
 
 SIDE = ReaderNet.SIDE
@@ -45,8 +45,7 @@ class ReaderRecipe(Recipe):
     raw_pixels = True
     outputs = ("face", "wear", "kind", "landmarks")
 
-    @classmethod
-    def build(cls, plan: Plan, fresh: bool) -> nn.Module:
+    def build(self, plan: Plan, fresh: bool) -> nn.Module:
         return ReaderNet(pretrained=fresh)
 
     def photos(self, data: Path) -> tuple[list[Example], list[Example]]:
@@ -54,7 +53,7 @@ class ReaderRecipe(Recipe):
         return load_split(data, "train")
 
     def load(self, data: Path) -> None:
-        finder = Finder(self.setup.earlier, Backend.choose())
+        finder = load_finder(self.setup.earlier, Backend.choose())
         finder.threshold = MINING_THRESHOLD
         scenes, portraits = self.photos(data)
         self.portraits = Portraits(scenes, portraits, false_boxes(scenes, finder), SIDE)
