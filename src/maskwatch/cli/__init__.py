@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from maskwatch.cli import bench, check, demo, evaluate, train
+from maskwatch.cli import bench, check, demo, evaluate, export, train
 from maskwatch.core.errors import MaskwatchError
 from maskwatch.core.secrets import redact
 
@@ -21,6 +21,7 @@ app.command()(check.check)
 app.command("eval")(evaluate.evaluate)
 app.command()(bench.bench)
 app.command(epilog=train.LISTING)(train.train)
+app.command()(export.export)
 
 
 def _show_version(asked: bool) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from maskwatch.core.boxes import Pixels
 from maskwatch.core.errors import MediaError
 from maskwatch.media.frames import Frame
-from maskwatch.media.photos import read_photo
+from maskwatch.media.photos import read_named
 from maskwatch.media.progress import track
 from maskwatch.media.video import Video
 from maskwatch.streams.watching import watch
@@ -31,10 +31,7 @@ def _turns(files: list[str]) -> Iterator[list[Pixels]]:
         if sum(photo.nbytes for photo in photos) > TURN_BYTES:
             yield photos
             photos = []
-        try:
-            photos.append(read_photo(file))
-        except MediaError as error:
-            raise MediaError(f"{file}: {error}") from error
+        photos.append(read_named(file))
     yield photos
 
 

@@ -64,6 +64,14 @@ def read_photo(source: PhotoSource) -> Pixels:
         raise MediaError(reason.lower() if reason else f"cut off or damaged: {str(error).strip()}") from error
 
 
+def read_named(path: str | Path) -> Pixels:
+    """`read_photo` for one file of many: an error names it."""
+    try:
+        return read_photo(path)
+    except MediaError as error:
+        raise MediaError(f"{path}: {error}") from error
+
+
 def _from_file(file: BinaryIO) -> Pixels:
     start = file.read(16)
     if not start:

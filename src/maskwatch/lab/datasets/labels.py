@@ -8,7 +8,7 @@ import numpy as np
 from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.core.errors import DataError, MediaError
 from maskwatch.core.words import Kind, Wear
-from maskwatch.media.photos import read_photo
+from maskwatch.media.photos import read_named
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,6 @@ class Photo:
 def read_pixels(photo: Photo) -> Pixels:
     """Decodes a labelled photo. A missing one is an error, since passing it over would bend the figures."""
     try:
-        return read_photo(photo.path)
+        return read_named(photo.path)
     except MediaError as error:
-        raise DataError(f"{photo.path}: {error}") from error
+        raise DataError(str(error)) from error

@@ -20,7 +20,7 @@ from maskwatch.lab.datasets.labels import Photo
 from maskwatch.lab.datasets.reading import Entry, Reading
 from maskwatch.lab.datasets.table import read_table
 from maskwatch.lab.datasets.voc import read_voc
-from maskwatch.media.photos import read_photo
+from maskwatch.media.photos import read_named
 from maskwatch.media.progress import stderr, track
 
 FORMATS = "COCO JSON, Pascal VOC XML, YOLO text, or a folder of photos for each class"
@@ -48,9 +48,9 @@ def _check(entry: Entry) -> Photo | str:
     """The photo with its labels in pixels, or what is wrong with it."""
     photo = entry.photo
     try:
-        pixels = read_photo(photo.path)
+        pixels = read_named(photo.path)
     except MediaError as error:
-        return f"{photo.path}: {error}"
+        return str(error)
     width, height = pixels.shape[1::-1]
     if entry.size and entry.size != (width, height):
         return (

@@ -40,6 +40,13 @@ class Network:
     def __call__(self, pixels: Pixels) -> list[Floats]:
         return self.session(pixels)
 
+    @property
+    def bytes(self) -> int:
+        """On disk. OpenVINO keeps its weights in a second file."""
+        return sum(
+            path.stat().st_size for path in [self.path, *[self.path.with_suffix(".bin")] * (self.path.suffix == ".xml")]
+        )
+
 
 def runtimes_for(path: Path) -> tuple[Runtime, ...]:
     """The runtimes that read a model file, the usual one first."""
