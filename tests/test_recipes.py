@@ -98,6 +98,8 @@ def test_every_recipe_trains_exports_and_runs(recipe, portraits, masked, tmp_pat
         session, _ = Backend.choose("onnxruntime", "float").load(out, part.role, ())
         for said, wanted in zip(session(pixels), net(torch.from_numpy(pixels)), strict=True):
             np.testing.assert_allclose(said, wanted.detach(), atol=0.02 * max(1, wanted.abs().max().item()))
+    [report] = records(invoke("export", "--model", out, "--format", "litert", "--out", tmp_path / "litert", "--json"))
+    assert {part.role for _, part in exported} <= {network["role"] for network in report["networks"]}
     [photo] = records(invoke("check", portraits / "faces/val/1.png", "--model", out, "--json"))
     assert photo["type"] == "photo"
     if part.role in ("reader", "namer"):  # so the bundled finder found the face

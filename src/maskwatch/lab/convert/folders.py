@@ -36,7 +36,7 @@ COMPARED = 40
 
 @dataclass(frozen=True)
 class Converted:
-    """One network. `error` is the distance of its outputs from the source's, as a share of their length."""
+    """One network. `error` is the RMS distance of its outputs from the source's, over their RMS or 1 if more."""
 
     role: str
     file: str
@@ -54,6 +54,13 @@ class Report:
     changed: int
 
 
+def _roles(checker: Checker, model: Path | None) -> list[Network]:
+    """The networks that fill the folder's roles. A reader may also borrow the bundled one, for landmarks."""
+    return [
+        each for each in checker.backend.networks if each.path == models.model_file(model, each.role, Precision.FLOAT)
+    ]
+
+
 def _listen(model: Path | None, network: Network) -> Source:
     has_int8 = Precision.INT8 in models.read_manifest(models.folder_for(model, network.role))[network.role]
     int8 = models.model_file(model, network.role, Precision.INT8) if has_int8 else None
@@ -67,8 +74,9 @@ def _error(source: Source, network: Network) -> float:
     side = source.record.get("side") or source.record.get("sides", [256])[0]
     pictures = source.pictures[:: len(source.pictures) // COMPARED + 1] or [resize(read_photo(SAMPLE), side, side)]
     answers = [zip(source.session(picture[None]), network(picture[None]), strict=True) for picture in pictures]
-    squares = np.sum([[(np.square(b - a).sum(), np.square(a).sum()) for a, b in pairs] for pairs in answers], 0)
-    return float(np.sqrt(squares[:, 0] / (squares[:, 1] + 1e-12)).max())
+    sums = [[(np.square(b - a).sum(), np.square(a).sum(), a.size) for a, b in pairs] for pairs in answers]
+    apart, size, count = np.sum(sums, 0).T
+    return float(np.sqrt(apart / np.maximum(size, count)).max())
 
 
 def _changes(before: Sequence[Face], after: Sequence[Face]) -> tuple[int, int]:
@@ -100,7 +108,7 @@ def convert(
         raise ModelError(f"{out} is not empty; choose another --out")
     write = import_module(f"maskwatch.lab.convert.to_{format}").write
     original = Checker(model=model, runtime="onnxruntime", precision="float")
-    sources = {network.role: _listen(model, network) for network in original.backend.networks}
+    sources = {network.role: _listen(model, network) for network in _roles(original, model)}
     expected = [original.check(read()).faces for read in track(photos, "Running the source")]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -110,6 +118,7 @@ def convert(
         networks = [
             Converted(each.role, each.path.name, each.bytes, _error(sources[each.role], each))
             for each in checker.backend.networks
+            if each.path.parent == folder
         ]
         found = (checker.check(read()).faces for read in track(photos, "Checking the result"))
         faces, changed = np.sum(list(map(_changes, expected, found)), 0).tolist()

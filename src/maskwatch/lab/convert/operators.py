@@ -108,6 +108,7 @@ class Translation:
         node.require(set(node.attributes.get("dilations", [1])) == {1}, "with dilation")
         node.require(not node.attributes.get("ceil_mode"), "with ceil_mode")
         same = (down, across) == (1, 1) and pads == [(side - 1) / 2 for side in kernel] * 2
+        same &= not node.attributes.get("count_include_pad")  # LiteRT's own padding does not count in a mean
         if any(pads) and not same:
             widths = np.array([[0, 0], pads[::2], pads[1::2], [0, 0]])
             shape = np.add(self.graph.shape(x), widths.sum(1)).tolist()
@@ -141,9 +142,14 @@ class Translation:
 
     def pool(self, node: _Node) -> _Value:
         is_max, (height, width) = node.source.op_type == "MaxPool", node.attributes["kernel_shape"]
-        node.require(is_max or not any(node.attributes.get("pads", ())), "with padding")
+        node.require(
+            is_max or node.attributes.get("count_include_pad") or not any(node.attributes.get("pads", ())),
+            "that leaves out its padding",
+        )
         # Zeros leave a maximum as it is only after a ReLU. Mirrored values always do.
-        x, options = self._padded(node, (height, width), self.producers[node.source.input[0]].op_type != "Relu")
+        x, options = self._padded(
+            node, (height, width), is_max and self.producers[node.source.input[0]].op_type != "Relu"
+        )
         name, shape = "MAX_POOL_2D" if is_max else "AVERAGE_POOL_2D", node.stored(CHANNELS_LAST)
         return _Value(
             self.graph.apply(name, [x], shape, filterHeight=height, filterWidth=width, **options), CHANNELS_LAST
@@ -215,11 +221,14 @@ class Translation:
         x, starts, _, over, *steps = node.inputs
         node.require(not steps or (steps[0] == 1).all(), "with steps")
         whole, shape = self.graph.shape(x.tensor), node.stored(x.axes)
-        begin, size = [0] * len(shape), [-1] * len(shape)
+        begin, end = [0] * len(shape), [0] * len(shape)
         for start, axis in zip(starts, over, strict=True):
             i = x.axes.index(axis % len(shape))
-            begin[i], size[i] = int(start % whole[i]), shape[i]
-        return _Value(self.graph.apply("SLICE", [x.tensor, *map(self.graph.constant, (begin, size))], shape), x.axes)
+            begin[i] = int(start % whole[i])
+            end[i] = begin[i] + shape[i]
+        inputs = [x.tensor, *map(self.graph.constant, (begin, end, [1] * len(shape)))]
+        uncut = sum(1 << i for i, stop in enumerate(end) if not stop)
+        return _Value(self.graph.apply("STRIDED_SLICE", inputs, shape, endMask=uncut), x.axes)
 
     def resize(self, node: _Node) -> _Value:
         node.require(node.attributes["mode"] == b"nearest", "other than by the nearest pixel")

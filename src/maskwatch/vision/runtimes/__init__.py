@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.core.errors import ModelError
 from maskwatch.core.words import Precision, Runtime
-from maskwatch.vision.models import folder_for, model_file, read_manifest
+from maskwatch.vision.models import BUNDLED, folder_for, model_file, read_manifest
 
 GPUS = (Runtime.CUDA, Runtime.TENSORRT)
 _ON_CPU = (Precision.INT8, Precision.FLOAT, Precision.FLOAT16, Precision.DYNAMIC)
@@ -97,8 +97,8 @@ class Backend:
     def load(self, folder: Path | None, role: str, needs: tuple[str, ...]) -> tuple[Network, dict[str, Any]]:
         """A role's model from a model folder, and its record, which must have the keys `needs`."""
         owner = folder_for(folder, role)
-        # The bundled model that fills in for a folder need not have that folder's format.
-        lenient = folder not in (None, owner)
+        # A bundled model that works beside a folder's need not have that folder's format.
+        lenient = owner == BUNDLED and {folder or BUNDLED, *(each.path.parent for each in self.networks)} != {BUNDLED}
         usual = _ON_GPU if self.runtime in GPUS else _ON_CPU
         present = [form for form in (self.precision, *usual) if form and form in read_manifest(owner)[role]]
         precision = self.precision if self.precision and not lenient else [*present, *usual][0]

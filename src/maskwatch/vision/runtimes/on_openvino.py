@@ -24,6 +24,11 @@ HOT_CALLS, MOST_HOT_SHAPES = 20, 8
 _COMPILER = ThreadPoolExecutor(1, "maskwatch-compiler")
 
 
+def save_ir(onnx: bytes, path: Path, halve: bool) -> None:
+    """Saves an ONNX file's content in OpenVINO's own format, with float16 weights if `halve`."""
+    openvino.save_model(_CORE.read_model(onnx), path, compress_to_fp16=halve)
+
+
 class _Lane:
     """Runs one picture at a time: on a model for any shape, until a frequent shape has its own, compiled meanwhile."""
 
