@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from maskwatch.cli import options, outputs
-from maskwatch.core.words import Split
 
 TITLES = {
     "faces": "Labelled faces",
@@ -66,7 +65,7 @@ def evaluate(
         Path | None,
         Option(metavar="DIR", exists=True, file_okay=False, help="Where the photos are, if not with the labels."),
     ] = None,
-    split: Annotated[Split | None, Option(help="[default: test, else val, else every photo]")] = None,
+    split: options.Split = None,
     classes: options.Classes = None,
     skip_bad: options.SkipBad = False,
     plots: Annotated[

@@ -24,6 +24,7 @@ Classes = Annotated[
     list[str] | None,
     Option("--class", metavar="NAME=WORD", help="What a class name means, as in good=mask. May be repeated."),
 ]
+Split = Annotated[words.Split | None, Option(help="Which photos to score.  [default: test, else val, else all]")]
 SkipBad = Annotated[bool, Option("--skip-bad", help="Leave out photos with faulty labels, and go on.")]
 
 

@@ -1,6 +1,7 @@
-"""Pictures of an evaluation."""
+"""Pictures of an evaluation or a comparison."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -34,4 +35,30 @@ def plot_confusion(confusion: dict[str, dict[str, int]], path: Path) -> None:
     axes.set_xticks(range(tally.shape[1]), list(next(iter(confusion.values()))))
     axes.set_yticks(range(len(tally)), list(confusion))
     axes.set(xlabel="Reported", ylabel="Labelled", title="Faces, and their share of each row")
+    figure.savefig(path, dpi=130)
+
+
+MEASURES = {
+    "errors": "Errors per 100 faces",
+    "mask_or_not": "Mask or not, % right",
+    "mean_ms": "Mean ms a photo",
+    "size_mb": "Files, MB",
+    "memory_mb": "Memory, MB",
+}
+
+
+def plot_comparison(rows: list[dict[str, Any]], path: Path) -> None:
+    """A panel for each measure, with a bar for each row. A model keeps one colour."""
+    shown = [key for key in MEASURES if rows[0].get(key) is not None]
+    models = list(dict.fromkeys(row["model"] for row in rows))
+    colours = [f"C{models.index(row['model'])}" for row in rows]
+    figure = Figure((2.6 + 2.3 * len(shown), 1 + 0.5 * len(rows)), layout="constrained")
+    panels = figure.subplots(1, len(shown), sharey=True)
+    for axes, key in zip(panels, shown, strict=True):
+        axes.bar_label(axes.barh(range(len(rows)), [row[key] for row in rows], 0.7, color=colours), padding=3)
+        axes.set(title=MEASURES[key], xticks=[], xmargin=0.25)
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    names = ["{model}\n{precision} on {runtime}".format_map(row) for row in rows]
+    panels[0].set_yticks(range(len(rows)), names, parse_math=False)
+    panels[0].invert_yaxis()
     figure.savefig(path, dpi=130)

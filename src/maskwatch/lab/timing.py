@@ -35,9 +35,8 @@ def _turns(files: list[str]) -> Iterator[list[Pixels]]:
     yield photos
 
 
-def time_photos(files: list[str], checker: Checker, peer: Detector | None) -> Timings:
-    """Latency and rate. Each detector runs through a few decoded photos, then the other does."""
-    detectors: dict[str, Detector] = {"maskwatch": checker.check} | ({"peer": peer} if peer else {})
+def time_photos(files: list[str], detectors: dict[str, Detector]) -> Timings:
+    """Latency and rate. Each detector runs through a few decoded photos, then the next does."""
     seconds: dict[str, list[float]] = defaultdict(list)
     for photos in _turns(files):
         for name, detect in detectors.items():

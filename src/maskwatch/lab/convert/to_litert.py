@@ -92,7 +92,8 @@ def _quantise(content: bytes, ranges: dict[str, dict[str, Any]] | None) -> bytes
     else:  # depthwise layers have few weights, and would nearly double the error
         for layer in (layers.CONV_2D, layers.FULLY_CONNECTED):
             quantizer.add_dynamic_config(".*", layer, 8)
-    with redirect_stderr(io.StringIO()):  # it has a progress bar that cannot be turned off
+    # It warns of its own interpreter, and has a progress bar that cannot be turned off.
+    with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
         return bytes(quantizer.quantize(ranges, enable_progress_report=False).quantized_model)
 
 

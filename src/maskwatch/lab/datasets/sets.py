@@ -188,6 +188,8 @@ class DataSet:
         """The photos of the named split, else of the held-out one, else all."""
         if name := name or self.held_out():
             stderr.print(f"Scoring the {name} split")
+        elif self.path.is_dir():
+            stderr.print("Scoring every photo. For a model that was trained on them, add --split val")
         return self.photos(name, workers=workers)[0]
 
     def photos(self, *names: Split | None, workers: int = 1) -> list[list[Photo]]:

@@ -114,3 +114,8 @@ class Backend:
         network = Network(role, path, runtime, precision, session, session.record)
         self.networks.append(network)
         return network, record
+
+    def running(self) -> dict[str, str]:
+        """The `runtime` and `precision` of what it has loaded; where networks differ, each, joined by a plus."""
+        keys = ("runtime", "precision")
+        return {key: "+".join(dict.fromkeys(getattr(each, key) for each in self.networks)) for key in keys}
