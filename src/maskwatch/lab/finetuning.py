@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from maskwatch.core.errors import MaskwatchError
@@ -37,7 +37,21 @@ def _with_landmarks(example: Example, reader: HeadsReader) -> Example:
     return replace(example, labels=labels)
 
 
-class _TunedReader(ReaderRecipe):
+class _Tuned(Recipe):
+    def finish(self, net: nn.Module, folder: Path) -> None:
+        """Ends halfway between the bundled weights and the trained ones, which keeps the gain and forgets far less."""
+        trained = {name: value.clone() for name, value in net.state_dict().items() if value.is_floating_point()}
+        load_weights(net, None, self.role)
+        for name, value in net.state_dict().items():
+            if name in trained:
+                value.lerp_(trained[name], 0.5)
+
+
+class _TunedFinder(_Tuned, FinderRecipe):
+    pass
+
+
+class _TunedReader(_Tuned, ReaderRecipe):
     """The bundled reader supplies what labels lack: kinds, and the landmarks by which hands and masks are pasted."""
 
     def load(self, data: Path) -> None:
@@ -64,7 +78,7 @@ class _TunedReader(ReaderRecipe):
 
 
 _PARTS: dict[str, tuple[type[Recipe], dict[str, object]]] = {
-    "finder": (FinderRecipe, {"steps": 300, "rate": 3e-4}),
+    "finder": (_TunedFinder, {"steps": 300, "rate": 3e-4}),
     "reader": (_TunedReader, {"steps": 300, "rate": 1e-4}),
 }
 """Short and gentle: the full rates would wipe out more than a few hundred photos can teach."""
