@@ -19,3 +19,11 @@ class DataError(MaskwatchError, ValueError):
 
 class OtherFormatError(MediaError):
     """A file is not of the sort that was tried: it may yet be a video rather than a photo, or the reverse."""
+
+
+class StoreError(MaskwatchError):
+    """The data folder cannot be read or written."""
+
+
+class ConfigError(MaskwatchError, ValueError):
+    """A site's settings cannot be used."""
