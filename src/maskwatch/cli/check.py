@@ -73,7 +73,7 @@ def check(
     from maskwatch.streams.local import run_locally
 
     try:
-        rules = Rules(policy or (Policy.MEDICAL if gate else Policy.ANY), grace, zone or WHOLE, gate, near)
+        rules = Rules(policy or Policy.ANY.as_default(gate), grace, zone or WHOLE, gate, near)
     except ValueError as error:
         raise BadParameter(str(error)) from error
     if blur and not save:

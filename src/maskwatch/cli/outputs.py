@@ -1,6 +1,5 @@
 """The forms in which records leave the command: lines for people, JSON, CSV and a page."""
 
-import csv
 import json
 import sys
 from collections import Counter
@@ -11,6 +10,7 @@ from pathlib import Path
 from maskwatch.core.phrases import clock, counted, wearing
 from maskwatch.core.results import Record
 from maskwatch.core.rules import Rules
+from maskwatch.core.spreadsheet import start_table
 from maskwatch.core.words import Verdict
 
 CORNERS = ("x1", "y1", "x2", "y2")
@@ -87,26 +87,16 @@ class Totals:
         return "; ".join(parts) or "No photo and no visit"
 
 
-def _as_text(value: object) -> object:
-    """Spreadsheets run a cell that starts like a formula. An apostrophe keeps it text."""
-    if isinstance(value, str) and (value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))):
-        return f"'{value}"
-    return value
-
-
 @contextmanager
 def table(path: Path) -> Iterator[Sink]:
     """A CSV with a row for each face, and one for each other record and each photo without a face."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Excel needs the byte-order mark to read accents, and where it splits on semicolons, quotes keep a cell whole.
-    with path.open("w", buffering=1, encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        writer = csv.DictWriter(file, COLUMNS, extrasaction="ignore", quoting=csv.QUOTE_NONNUMERIC)
-        writer.writeheader()
+    with path.open("w", buffering=1, encoding="utf-8", errors="backslashreplace", newline="") as file:
+        write = start_table(file, COLUMNS)
 
         def add(record: Record) -> None:
             for face in record.get("faces") or [{}]:
-                row = record | face | dict(zip(CORNERS, face.get("box", ()), strict=False))
-                writer.writerow({key: _as_text(value) for key, value in row.items()})
+                write(record | face | dict(zip(CORNERS, face.get("box", ()), strict=False)))
 
         yield add
 

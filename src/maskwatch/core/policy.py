@@ -20,3 +20,7 @@ class Policy(Word):
             return Verdict.UNSURE
         accepted = kind is Kind.RESPIRATOR or (kind is Kind.SURGICAL and self is Policy.MEDICAL)
         return Verdict.PASS if accepted else Verdict.FAIL
+
+    def as_default(self, gate: bool) -> "Policy":
+        """What a camera that names no policy takes from this one. A gate must be told to take any mask."""
+        return Policy.MEDICAL if gate and self is Policy.ANY else self

@@ -40,6 +40,8 @@ class Camera:
 
     def __init__(self, source: str, video: Video) -> None:
         self.source, self.start = source, time.monotonic()
+        self.delay = 0.0
+        """How much later than usual the newest frame arrived."""
         self.newest: deque[Frame] = deque(maxlen=1)
         self.losses: deque[Gap] = deque(maxlen=1)
         self.news, self.closed = threading.Event(), threading.Event()
@@ -103,6 +105,7 @@ class Camera:
             backlog = lag < -0.005 and now - opened < 1  # what came in while the stream was being probed
             late = lag > MOST_LAG and video.format == "rtsp"  # only RTSP's timestamps are sure to follow a clock
             if not (backlog or late):
+                self.delay = max(0, lag) if video.format == "rtsp" else 0
                 self.newest.append(replace(frame, time=now))
                 self.news.set()
                 used = now

@@ -1,6 +1,8 @@
 """A decoded video frame, which is scaled, coloured and turned upright only when someone looks at it."""
 
 import math
+import threading
+from collections import defaultdict
 from dataclasses import dataclass
 
 import av
@@ -25,7 +27,8 @@ class Developer:
         self.transposed = abs(b) > abs(a)
         mirror, flip = (c < 0, b < 0) if self.transposed else (a < 0, d < 0)
         self.flip = {(True, False): 1, (False, True): 0, (True, True): -1}.get((mirror, flip))
-        self.scalers = {"bgr24": VideoReformatter(), "gray": VideoReformatter()}  # each keeps its tables
+        self.scalers: dict[tuple[float, str], VideoReformatter] = defaultdict(VideoReformatter)  # each keeps its tables
+        self.lock = threading.Lock()
 
     def size(self, raw: av.VideoFrame) -> tuple[int, int]:
         width = max(1, round(raw.width * self.aspect))
@@ -36,7 +39,9 @@ class Developer:
         scale = min(1, math.sqrt(most_pixels / math.prod(size)))
         width, height = (max(1, round(side * scale)) for side in (size[::-1] if self.transposed else size))
         try:
-            image = self.scalers[form].reformat(raw, width, height, form, interpolation="AREA", threads=1).to_ndarray()
+            with self.lock:  # a preview is made on another thread
+                scaler = self.scalers[most_pixels, form]
+                image = scaler.reformat(raw, width, height, form, interpolation="AREA", threads=1).to_ndarray()
         except av.FFmpegError as error:
             raise MediaError(f"cannot convert the video's colours: {str(error.strerror).lower()}") from error
         upright: Pixels = cv2.transpose(image) if self.transposed else image

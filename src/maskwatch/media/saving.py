@@ -36,3 +36,8 @@ def save_copy(image: Pixels, folder: Path, source: str) -> Path:
     except OSError as error:
         raise MediaError(f"cannot save a copy in {folder}: {error.strerror}") from error
     return path
+
+
+def to_jpeg(image: Pixels) -> bytes:
+    """A picture for a page."""
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()

@@ -35,6 +35,10 @@ class Gate:
         self.runs: dict[Track, tuple[float, int]] = {}
         """When each run began, and how many readings it has."""
         self.cleared: set[Track] = set()
+        self.close: list[Track] = []
+        """Those who can keep it shut."""
+        self.someone = False
+        """Whether anyone stands where they can open it."""
 
     def update(self, tracks: list[Track], time: float, size: tuple[int, int], zone: Floats) -> Iterator[GateChange]:
         """Takes in a look at a frame of this size."""
@@ -43,15 +47,15 @@ class Gate:
         # Someone who passed and has walked out of view holds nobody up. Anyone else out of view may still be there.
         self.cleared = {track for track in tracks if (track in self.cleared if track.misses else self._passes(track))}
         least = self.near or max(LEAST_NEAR, NEAR_SHARE * min(size))
-        close = [track for track in tracks if track.motion.height >= NEARLY * least]
-        someone = any(
+        self.close = [track for track in tracks if track.motion.height >= NEARLY * least]
+        self.someone = any(
             track.number
             and not track.misses
             and track.motion.height >= least
             and boxes.centred_in(track.motion.xyxy, zone)
-            for track in close
+            for track in self.close
         )
-        yield from self._set(someone and self.cleared.issuperset(close), time)
+        yield from self._set(self.someone and self.cleared.issuperset(self.close), time)
 
     def _passes(self, track: Track) -> bool:
         latest = track.evidence.last
@@ -69,7 +73,7 @@ class Gate:
 
     def shut(self, time: float) -> Iterator[GateChange]:
         """Closes, and forgets all that was read."""
-        self.runs, self.cleared = {}, set()
+        self.runs, self.cleared, self.close, self.someone = {}, set(), [], False
         yield from self._set(False, time)
 
     def _set(self, is_open: bool, time: float) -> Iterator[GateChange]:

@@ -53,7 +53,7 @@ def watch(
         stop: Ends the watch when it is set, from any thread.
     """
     checker = checker or Checker()
-    chosen = Policy(policy or (Policy.MEDICAL if gate and checker.policy is Policy.ANY else checker.policy))
+    chosen = Policy(policy or checker.policy.as_default(gate))
     watcher = Watcher(checker, Rules(chosen, grace, Zone(*zone) if zone else WHOLE, gate, near))
     name = str(source) if isinstance(source, int) else os.fspath(source)
     return run_watcher(watcher, name, None if save is None else Path(save), blur, stop or threading.Event())
@@ -72,35 +72,51 @@ def run_watcher(
     with ExitStack() as stack:
         video = Video(source, threads)
         frames: Iterable[Frame | Gap] = stack.enter_context(closing(Camera(source, video) if video.live else video))
-        annotator, recording, online = Annotator(watcher, blur), None, False
+        annotator, recording = Annotator(watcher, blur), None
         if save:
             stem = (
                 re.sub(r"\W+", "-", redact(source).rsplit("@")[-1]).strip("-") if is_live(source) else Path(source).stem
             )
             recording = stack.enter_context(closing(Recording(save, stem, video.rate, threads)))
-        try:
-            for frame in frames:
-                if stop.is_set():
-                    break
-                if isinstance(frame, Gap):
-                    yield from watcher.wait(frame.time)
-                    if frame.reason and online:
-                        online = False
-                        yield from watcher.finish(frame.time)
-                        yield _camera_change(frame.time, frame.reason)
-                    continue
-                if video.live and not online:
-                    online = True
-                    yield _camera_change(frame.time, None)
-                yield from watcher.see(frame)
-                if recording:
-                    recording.write(annotator.picture(frame), frame.time)
-                if video.seconds:
-                    on_progress(min(1, frame.time / video.seconds))
-        except (Exception, KeyboardInterrupt):
-            yield from watcher.finish()
-            raise
+
+        def on_frame(frame: Frame) -> None:
+            if recording:
+                recording.write(annotator.picture(frame), frame.time)
+            if video.seconds:
+                on_progress(min(1, frame.time / video.seconds))
+
+        yield from follow(watcher, frames, video.live, stop, on_frame)
+
+
+def follow(
+    watcher: Watcher,
+    frames: Iterable[Frame | Gap],
+    live: bool,
+    stop: threading.Event,
+    on_frame: Callable[[Frame], None],
+) -> Iterator[Event]:
+    """Hands a watcher each frame, and then `on_frame`. However that ends, the gate and the visits are closed."""
+    online = False
+    try:
+        for frame in frames:
+            if stop.is_set():
+                break
+            if isinstance(frame, Gap):
+                yield from watcher.wait(frame.time)
+                if frame.reason and online:
+                    online = False
+                    yield from watcher.finish(frame.time)
+                    yield _camera_change(frame.time, frame.reason)
+                continue
+            if live and not online:
+                online = True
+                yield _camera_change(frame.time, None)
+            yield from watcher.see(frame)
+            on_frame(frame)
+    except (Exception, KeyboardInterrupt):
         yield from watcher.finish()
+        raise
+    yield from watcher.finish()
 
 
 def _camera_change(time: float, reason: str | None) -> CameraChange:
