@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from maskwatch.cli import bench, check, demo, evaluate, export, train
+from maskwatch.cli import bench, check, demo, evaluate, export, serve, train
 from maskwatch.core.errors import MaskwatchError
 from maskwatch.core.secrets import redact
 
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(check.check)
+app.command()(serve.serve)
 app.command("eval")(evaluate.evaluate)
 app.command()(bench.bench)
 app.command(epilog=train.LISTING)(train.train)
@@ -41,9 +42,9 @@ def main() -> None:
     """Runs the command. A fault in what the user gave is one line on standard error and exit status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Usage errors repeat what was typed, so an address gets no further unless it is a source to check.
+    # Usage errors repeat what was typed, so an address gets no further unless it is a source to watch.
     arguments = sys.argv[1:]
-    if arguments[:1] != ["check"]:
+    if arguments[:1] not in (["check"], ["serve"]):
         arguments = [redact(argument) for argument in arguments]
     try:
         app(arguments, prog_name="maskwatch")

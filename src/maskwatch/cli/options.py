@@ -26,6 +26,17 @@ Classes = Annotated[
 ]
 Split = Annotated[words.Split | None, Option(help="Which photos to score.  [default: test, else val, else all]")]
 SkipBad = Annotated[bool, Option("--skip-bad", help="Leave out photos with faulty labels, and go on.")]
+Data = Annotated[
+    Path | None,
+    Option(metavar="DIR", file_okay=False, help="Holds visits and people.  [default: ~/.local/share/maskwatch]"),
+]
+
+
+def data_folder(given: Path | None) -> Path:
+    """By default, the system's place for a user's application data."""
+    from platformdirs import user_data_path
+
+    return given or user_data_path("maskwatch", appauthor=False)
 
 
 @contextmanager

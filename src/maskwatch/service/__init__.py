@@ -1,0 +1,1 @@
+"""`maskwatch serve`: a site's cameras, watched unattended."""

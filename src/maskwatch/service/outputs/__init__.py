@@ -1,0 +1,1 @@
+"""What the service tells others: its event stream, MQTT and webhooks."""
