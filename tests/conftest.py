@@ -6,7 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from films import act, stage, write
 from hypothesis import settings
+from servers import Broker, Receiver, Rtsp
 from typer.testing import CliRunner
 
 from maskwatch import Checker, read_photo
@@ -73,6 +75,36 @@ def labelled(tmp_path, bare, masked):
         for i, image in enumerate((bare, masked, bare)):
             cv2.imwrite(str(folder / f"{i}.png"), image)
     return tmp_path / "data"
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory, bare, masked, nose_out):
+    """A folder of short videos of one person each."""
+    folder = tmp_path_factory.mktemp("clips")
+    for name, photo, seconds in (("masked", masked, 3), ("bare", bare, 0.8), ("nose", nose_out, 2)):
+        write(folder / f"{name}.mp4", act((seconds, stage((photo, 99))), rate=10), rate=10)
+    return folder
+
+
+def _running(server):
+    server.start()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def rtsp(tmp_path, masked):
+    yield from _running(Rtsp(tmp_path, stage((masked, 99))))
+
+
+@pytest.fixture
+def broker(tmp_path):
+    yield from _running(Broker(tmp_path))
+
+
+@pytest.fixture
+def receiver():
+    yield from _running(Receiver())
 
 
 def invoke(*args):

@@ -5,7 +5,6 @@ import json
 import logging
 import os
 import queue
-import shutil
 import signal
 import socket
 import subprocess
@@ -15,14 +14,12 @@ import time
 import traceback
 from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import quote
 
-import av
 import cv2
-import numpy as np
 import pytest
 from conftest import records, spawn
 from films import act, read, stage, write
+from servers import BITS, PASSWORD
 
 from maskwatch import CameraChange, GateChange, MediaError, Visit, watch
 from maskwatch.core.secrets import redact
@@ -30,9 +27,6 @@ from maskwatch.media.addresses import for_ffmpeg
 from maskwatch.media.camera import Camera
 from maskwatch.media.frames import Frame
 from maskwatch.media.video import Video
-
-PASSWORD = "s3cr@t#9"
-BITS = 16
 
 
 @pytest.mark.parametrize(
@@ -71,72 +65,9 @@ def test_passwords_are_sent_as_typed(typed, sent):
     assert for_ffmpeg(typed) == sent
 
 
-class Rtsp:
-    """MediaMTX, and a camera that publishes `scene` with the time written along its top."""
-
-    def __init__(self, program, folder, scene):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self.program, self.config, self.scene = program, folder / "mediamtx.yml", scene
-        users = [
-            {"user": "any", "permissions": [{"action": "publish"}]},
-            {"user": "viewer", "pass": PASSWORD, "permissions": [{"action": "read"}]},
-        ]
-        settings = dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False) | {"rtspTransports": ["tcp"]}
-        settings |= {"rtspAddress": f"127.0.0.1:{self.port}", "authInternalUsers": users, "paths": {"door": {}}}
-        self.config.write_text(json.dumps(settings))
-        self.url = f"rtsp://viewer:{quote(PASSWORD)}@127.0.0.1:{self.port}/door"
-        self.stalled = False
-
-    def start(self):
-        self.server = subprocess.Popen(
-            [self.program, self.config], stdout=subprocess.PIPE, text=True, cwd=self.config.parent
-        )
-        self._await("127.0.0.1")
-        self.publisher = threading.Thread(target=self._publish, daemon=True)
-        self.publisher.start()
-        self._await("is publishing")
-
-    def _await(self, words):
-        log = []
-        assert any(words in line or log.append(line) for line in self.server.stdout), log
-
-    def stop(self):
-        self.server.kill()
-        self.server.communicate()
-        self.publisher.join(10)
-
-    def _publish(self):
-        url = f"rtsp://127.0.0.1:{self.port}/door"
-        with suppress(av.FFmpegError), av.open(url, "w", "rtsp", container_options={"rtsp_transport": "tcp"}) as out:
-            stream = out.add_stream("libx264", 25, {"preset": "ultrafast", "tune": "zerolatency", "g": "25"})
-            stream.cctx.height, stream.cctx.width = self.scene.shape[:2]
-            began, count = time.monotonic(), 0
-            while self.server.poll() is None:
-                count += 1
-                time.sleep(max(0, began + count / 25 - time.monotonic()))
-                image, stamp = self.scene.copy(), int(time.monotonic() * 100)
-                image[:8, : 8 * BITS] = np.repeat([255 * (stamp >> i & 1) for i in range(BITS)], 8)[:, None]
-                frame = av.VideoFrame.from_ndarray(image, "bgr24")
-                frame.pts = count
-                if not self.stalled:
-                    out.mux(stream.encode(frame))
-
-
 def age(frame):
     stamp = sum(int(level > 127) << i for i, level in enumerate(frame.picture()[4, 4 : 8 * BITS : 8, 1]))
     return (time.monotonic() * 100 - stamp) % 2**BITS / 100
-
-
-@pytest.fixture
-def rtsp(tmp_path, masked):
-    program = shutil.which("mediamtx")
-    if not program:
-        pytest.skip("mediamtx is not on PATH; `make test` installs it where micromamba is")
-    server = Rtsp(program, tmp_path, stage((masked, 99)))
-    server.start()
-    yield server
-    server.stop()
 
 
 @pytest.fixture

@@ -55,6 +55,13 @@ class Camera:
         self.closed.set()
         self.thread.join(1)  # a thread that waits on the network ends by itself at its timeout
 
+    def renew(self, frame: Frame) -> Frame:
+        """The frame that has come since this one, if any has."""
+        try:
+            return self.newest.pop()
+        except IndexError:
+            return frame
+
     def __iter__(self) -> Iterator[Frame | Gap]:
         seen = False
         while True:

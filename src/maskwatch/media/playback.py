@@ -24,6 +24,9 @@ class Playback:
     def close(self) -> None:
         self.video.close()
 
+    def renew(self, frame: Frame) -> Frame:
+        return frame
+
     def __iter__(self) -> Iterator[Frame | Gap]:
         for frame in self.video:
             while (early := frame.time - self.now()) > TICK:

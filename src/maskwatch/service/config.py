@@ -24,11 +24,13 @@ from pydantic import (
 )
 from tzlocal import get_localzone
 
+from maskwatch.core.errors import MediaError
 from maskwatch.core.policy import Policy
 from maskwatch.core.rules import GRACE, Rules, Zone
 from maskwatch.core.secrets import redact
 from maskwatch.core.words import Precision, Runtime
 from maskwatch.media.addresses import is_live
+from maskwatch.media.video import Video
 
 PORT = 8470
 
@@ -89,6 +91,10 @@ class Camera(Table):
             return source
         if not Path(path := _beside_config(source, info)).is_file():
             raise ValueError(f"there is no file {redact(source)}; an address starts with rtsp:// or http://")
+        try:
+            Video(path).close()
+        except MediaError as error:
+            raise ValueError(f"{source}: {error}") from error
         return str(path)
 
     @model_validator(mode="after")

@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 
@@ -12,20 +12,22 @@ from maskwatch.core.results import Record, Result
 from maskwatch.core.rules import Rules, Zone
 from maskwatch.core.words import Verdict
 from maskwatch.media.addresses import is_live
-from maskwatch.media.camera import Camera
+from maskwatch.media.camera import Camera, Gap
 from maskwatch.media.frames import Frame
 from maskwatch.media.playback import Playback
 from maskwatch.media.video import Video
 from maskwatch.service import config
 from maskwatch.service.problems import Problems
 from maskwatch.service.snapshots import Snapshots
+from maskwatch.service.turns import Turns
 from maskwatch.service.worker import Worker
 from maskwatch.streams.advice import Advice, advise
 from maskwatch.streams.gate import STALL
 from maskwatch.streams.watcher import Watcher
 from maskwatch.streams.watching import follow
 
-RATE_SECONDS = 5
+RECENT_SECONDS = 15
+GATE_HEAD_START = 0.3
 STALE = 2.0
 """Seconds after which the last frame no longer says who is in view."""
 
@@ -50,13 +52,14 @@ class Feed(Worker):
         self,
         camera: config.Camera,
         new_watcher: Callable[[], Watcher],
+        turns: Turns,
         problems: Problems,
         tell: Callable[[Record, bytes | None], None],
         on_gate: Callable[[], None],
     ) -> None:
         super().__init__(f"Camera {camera.name!r}", problems)
         self.camera, self.name, self.id = camera, camera.name, camera.id
-        self.new_watcher, self.tell, self.on_gate = new_watcher, tell, on_gate
+        self.new_watcher, self.turns, self.tell, self.on_gate = new_watcher, turns, tell, on_gate
         self.rules: Rules = new_watcher().rules
         self.live = False
         """Known only once it has opened: an address may serve a recording."""
@@ -64,8 +67,9 @@ class Feed(Worker):
         self.online: bool | None = None
         self.reason: str | None = None
         self.sight: Sight | None = None
-        self.frames, self.most_behind = 0, 0.0
-        self._recent: deque[float] = deque(maxlen=60 * RATE_SECONDS)
+        self.frames = 0
+        self._recent: deque[tuple[float, float]] = deque(maxlen=60 * RECENT_SECONDS)
+        """When each frame was done with, and how old the one before was by then."""
         self._numbers = itertools.count(1)
 
     @property
@@ -81,7 +85,8 @@ class Feed(Worker):
     def status(self) -> Record:
         sight, now = self.fresh_sight(), time.monotonic()
         faces = sight.view.faces if sight else []
-        recent = [moment for moment in self._recent.copy() if now - moment < RATE_SECONDS]
+        recent = [(moment, age) for moment, age in self._recent.copy() if now - moment < RECENT_SECONDS]
+        behind = now - last.taken if (last := self.sight) else None
         return {
             "id": self.id,
             "name": self.name,
@@ -92,8 +97,9 @@ class Feed(Worker):
             "people": len(faces),
             "failing": sum(face.verdict is Verdict.FAIL for face in faces),
             "gate_open": self.gate_open if self.rules.gate else None,
-            "frames_per_second": round((len(recent) - 1) / (recent[-1] - recent[0]), 1) if len(recent) > 2 else 0,
-            "behind_seconds": round(now - last.taken, 2) if (last := self.sight) else None,
+            "frames_per_second": round((len(recent) - 1) / (recent[-1][0] - recent[0][0]), 1) if len(recent) > 2 else 0,
+            "behind_seconds": behind and round(behind, 2),
+            "most_behind_seconds": behind and round(max([behind, *(age for _, age in recent)]), 2),
         }
 
     def step(self) -> float:
@@ -101,14 +107,15 @@ class Feed(Worker):
         watcher.follower.numbers = self._numbers
         self.live, self.recording = video.live, not video.live
         snapshots = Snapshots() if self.camera.snapshots else None
-        with closing(Camera(self.camera.source, video) if video.live else Playback(video)) as source:
+        source = Camera(self.camera.source, video) if video.live else Playback(video)
+        with closing(source), closing(self._in_turn(source)) as frames:
 
             def on_frame(frame: Frame) -> None:
                 sight = self._note(watcher, frame, source)
                 if snapshots:
                     snapshots.see(frame, sight.view)
 
-            for event in follow(watcher, source, video.live, self.stopping, on_frame):
+            for event in follow(watcher, frames, video.live, self.stopping, on_frame):
                 if isinstance(event, Visit):
                     origin = time.time() - source.now()
                     times = {"start": round(origin + event.start, 3), "end": round(origin + event.end, 3)}
@@ -120,16 +127,23 @@ class Feed(Worker):
                     self.failed(event.reason)
             return max(0, 0.5 - source.now())  # a recording of one frame must not spin
 
+    def _in_turn(self, source: Camera | Playback) -> Generator[Frame | Gap, None, None]:
+        """Each frame is looked at within a turn, and is the newest when that comes."""
+        for frame in source:
+            if isinstance(frame, Gap):
+                yield frame
+            else:
+                with self.turns.take(GATE_HEAD_START if self.rules.gate else 0):
+                    yield source.renew(frame)
+
     def _note(self, watcher: Watcher, frame: Frame, source: Camera | Playback) -> Sight:
         now, before, gate = time.monotonic(), self.sight, watcher.gate
-        if before and self.live:
-            self.most_behind = max(self.most_behind, now - before.taken)
         open_until = source.start + gate.looked + STALL if gate and gate.is_open else 0
         advice = advise(gate, watcher.follower.tracks) if gate else None
         taken = source.start + frame.time - source.delay
         sight = self.sight = Sight(frame, watcher.view(frame), watcher.zone, taken, open_until, advice)
         self.frames += 1
-        self._recent.append(now)
+        self._recent.append((now, now - (before or sight).taken))
         if open_until and not (before and before.open_until > now):
             self.on_gate()
         if not self.online:
@@ -150,7 +164,7 @@ class Feed(Worker):
 
     def _change(self, reason: str | None) -> None:
         """An outage is dated from the last frame, not from when waiting for the next ran out."""
-        silent = time.monotonic() - self._recent[-1] if reason and self._recent else 0
+        silent = time.monotonic() - self._recent[-1][0] if reason and self._recent else 0
         self.online, self.reason = reason is None, reason
         moment = round(time.time() - silent, 3)
         self.tell(

@@ -18,7 +18,7 @@ _GAUGES = {
     "failing": "People in view who fail the policy",
     "gate_open": "Whether its gate is open",
     "behind_seconds": "The age of the last frame taken in",
-    "most_behind_seconds": "The most that age has been while the camera was online",
+    "most_behind_seconds": "The most that age has been in the last 15 s",
 }
 
 
@@ -39,7 +39,7 @@ class Metrics(Collector):
         frames = CounterMetricFamily("maskwatch_camera_frames", "Frames taken in", labels=["camera"])
         visits = CounterMetricFamily("maskwatch_visits", "Visits that have ended", labels=["camera", "verdict"])
         for name, feed in site.feeds.items():
-            status = feed.status() | {"most_behind_seconds": feed.most_behind}
+            status = feed.status()
             for key, gauge in gauges.items():
                 if status[key] is not None:
                     gauge.add_metric([name], status[key])

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
+from maskwatch.core.cores import usable_cores
 from maskwatch.core.errors import StoreError
 from maskwatch.core.results import Record
 from maskwatch.service.config import Camera, Config
@@ -18,6 +19,7 @@ from maskwatch.service.outputs.stream import Stream
 from maskwatch.service.outputs.webhooks import Webhook
 from maskwatch.service.problems import Problems
 from maskwatch.service.recorder import Recorder
+from maskwatch.service.turns import Turns
 from maskwatch.service.worker import Worker
 from maskwatch.store.database import Store
 from maskwatch.streams.watcher import Watcher
@@ -34,8 +36,11 @@ class Site:
         self.checker = Checker(
             config.policy, model=config.model, crowd=config.crowd, runtime=config.runtime, precision=config.precision
         )
+        turns = Turns(usable_cores())
         self.feeds = {
-            camera.name: Feed(camera, partial(self._watcher, camera), self.problems, self._tell, self._gate_changed)
+            camera.name: Feed(
+                camera, partial(self._watcher, camera), turns, self.problems, self._tell, self._gate_changed
+            )
             for camera in config.cameras
         }
         feeds = list(self.feeds.values())

@@ -159,6 +159,7 @@ class Camera(BaseModel):
     gate_open: bool | None = Field(description="Null without a gate.")
     frames_per_second: float
     behind_seconds: float | None = Field(description="The age of the last frame taken in.")
+    most_behind_seconds: float | None = Field(description="The most that age has been in the last 15 s.")
 
 
 class Cameras(BaseModel):
