@@ -1,11 +1,11 @@
 PYTHON ?= python3
 
-.PHONY: demo test
+.PHONY: demo test debian-packages
 
 demo: .venv/base
 	.venv/bin/maskwatch demo
 
-test: .venv/dev .venv/mediamtx
+test: .venv/dev .venv/mediamtx debian-packages
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
@@ -25,3 +25,10 @@ test: .venv/dev .venv/mediamtx
 # The RTSP server for the live-camera tests, which are skipped without it.
 .venv/mediamtx: | .venv/bin/pip
 	if command -v micromamba; then micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge mediamtx=1.17; fi
+
+# The broker and the browser for the service's tests, which are skipped without them. Only root installs them.
+debian-packages:
+	@missing=$$(for name in mosquitto chromium; do PATH="$$PATH:/usr/sbin" command -v $$name >/dev/null || echo $$name; done); \
+	if [ -n "$$missing" ] && [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $$missing fonts-dejavu-core; \
+	fi

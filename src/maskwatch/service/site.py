@@ -8,9 +8,10 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
-from maskwatch.core.cores import usable_cores
+from maskwatch.core.cores import map_in_order, usable_cores
 from maskwatch.core.errors import StoreError
 from maskwatch.core.results import Record
+from maskwatch.media.photos import SAMPLE
 from maskwatch.service.config import Camera, Config
 from maskwatch.service.feed import Feed
 from maskwatch.service.outputs.gates import GateRelay
@@ -94,6 +95,8 @@ class Site:
             [*self.webhooks, *filter(None, [self.mqtt])],
         ]
         with self._alone():
+            if len(self.feeds) > usable_cores():  # else all would wait while the models are compiled for each core
+                list(map_in_order(self.checker.check, [SAMPLE] * 2 * usable_cores(), usable_cores()))
             for stage in reversed(stages):
                 for worker in stage:
                     worker.thread.start()

@@ -9,7 +9,7 @@ MIGRATIONS = [
     CREATE TABLE settings (key TEXT PRIMARY KEY, value NOT NULL);
 
     -- A name stands here alone, so that one deletion forgets it everywhere.
-    CREATE TABLE people (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, folded TEXT NOT NULL UNIQUE);
+    CREATE TABLE people (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE);
     CREATE TABLE faces (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
