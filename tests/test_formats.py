@@ -80,7 +80,7 @@ def test_data_yaml_names_a_split(tmp_path):
     export(tmp_path, "cvat ultralytics", {"monday": numbered(3), "friday": [("a.png", plain(), [])]})
     for name in ("monday.txt", "friday.txt"):
         (tmp_path / name).unlink()
-    put(tmp_path / "data.yaml", "train: images/monday\nval: C:\\sets\\ward\\images\\friday\nnames: [yes, no]")
+    put(tmp_path / "data.yaml", "train: images/monday\nval: C:\\sets\\ward\\images\\friday\nnames:\xa0[yes, no]")
     assert read(tmp_path / "data.yaml", Split.VAL, classes=["yes=mask"]) == {"a.png": []}
 
 
@@ -219,3 +219,9 @@ def test_folders_that_cannot_be_read(tmp_path):
     shutil.rmtree(tmp_path / "labels")
     with pytest.raises(DataError, match="holds no labels"):
         read(tmp_path)
+
+
+def test_an_emptied_coco_file_is_not_a_missing_split(tmp_path):
+    put(export(tmp_path, "roboflow coco", {"train": numbered(5), "valid": []}) / "valid/_annotations.coco.json", "")
+    with pytest.raises(DataError, match=r"coco\.json: Invalid JSON"):
+        read(tmp_path, Split.TRAIN)

@@ -48,7 +48,7 @@ class Source:
         if len(self.pictures) < LEAST_PICTURES:
             raise DataError(
                 f"int8 takes its ranges from photos like those that the model will see, and the {self.role} got "
-                f"{len(self.pictures)} of the {LEAST_PICTURES} pictures it needs; name more, with faces, as --photos DIR"
+                f"{len(self.pictures)} of the {LEAST_PICTURES} pictures it needs; name more with --photos DIR"
             )
         sizes = defaultdict(list)
         for picture in self.pictures:

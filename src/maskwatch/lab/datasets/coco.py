@@ -49,8 +49,8 @@ _PLACED = TypeAdapter(dict[str, _Annotation])
 
 
 def is_coco(path: Path) -> bool:
-    """Whether a file is meant as COCO JSON, even if it is damaged."""
-    return path.suffix.lower() == ".json" and bool(re.search(r'"(images|image_id)"\s*:', read_text(path)))
+    """Whether a file is meant as COCO JSON, even if it is damaged or empty."""
+    return path.suffix.lower() == ".json" and bool(re.search(r'"(images|image_id)"\s*:|\A\s*\Z', read_text(path)))
 
 
 def _labels(a: _Annotation, name: str, path: Path, reading: Reading) -> list[Label]:

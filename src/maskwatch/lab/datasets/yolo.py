@@ -55,7 +55,8 @@ def read_class_list(path: Path) -> list[ClassList]:
     """The file's classes; or nothing, if it is some other YAML."""
     if path.suffix.lower() not in (".yaml", ".yml"):
         return [ClassList(path, dict(enumerate(line for _, line in read_lines(path))))]
-    settings: Any = yaml.load(read_text(path), yaml.BaseLoader)  # all text: a class may be called `no`
+    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
+    settings: Any = yaml.load(text, yaml.BaseLoader)  # all text: a class may be called `no`
     if not isinstance(settings, dict) or "names" not in settings:
         return []
     splits = tuple(
