@@ -13,6 +13,8 @@ MOMENTUM = 0.95
 
 def _orthogonalise(x: Tensor) -> Tensor:
     """Brings every singular value near 1, by the paper's five Newton-Schulz steps."""
+    if len(x) > x.shape[1]:  # the same result from the smaller Gram matrix
+        return _orthogonalise(x.T).T.contiguous()
     x = x / (x.norm() + 1e-7)
     for _ in range(5):
         gram = x @ x.T

@@ -49,7 +49,7 @@ class QualifierRecipe(ClassifierRecipe):
     budgets: ClassVar = {
         "paper": QualifierPlan(epochs=100, pretrained=False, dropout=0.2),
         "cpu": QualifierPlan(
-            steps=3000,
+            steps=2400,
             batch=48,
             optimizer="muon",
             rate=3e-3,

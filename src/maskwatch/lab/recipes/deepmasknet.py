@@ -28,7 +28,7 @@ class DeepMaskPlan(ClassifierPlan):
 
 PAPER = DeepMaskPlan(epochs=14, batch=10, optimizer="sgd", rate=0.01)
 CPU = DeepMaskPlan(
-    steps=1500, optimizer="muon", rate=2e-3, decay=0.05, side=128, scenes="scarce", width=0.25, dropout=0.1
+    steps=1200, optimizer="muon", rate=2e-3, decay=0.05, side=128, scenes="scarce", width=0.25, dropout=0.1
 )
 
 

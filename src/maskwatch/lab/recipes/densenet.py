@@ -37,7 +37,7 @@ class WearPlan(TransferPlan):
 
 
 PAPER = WearPlan(epochs=50)
-CPU = WearPlan(steps=240, batch=24, side=96, scenes="scarce")
+CPU = WearPlan(steps=160, batch=24, side=96, scenes="scarce")
 
 
 class ResNetRecipe(ClassifierRecipe):
@@ -84,7 +84,7 @@ class MobileFinderRecipe(FinderRecipe):
     name = "mobilenet-finder"
     budgets: ClassVar = {
         "paper": MobileFinderPlan(epochs=50),
-        "cpu": MobileFinderPlan(steps=1200, batch=16, optimizer="muon", rate=2e-3, decay=0.05),
+        "cpu": MobileFinderPlan(steps=800, batch=16, optimizer="muon", rate=2e-3, decay=0.05),
     }
     percentile = None
 

@@ -18,7 +18,7 @@ class MaskDetectPlan(ClassifierPlan):
 
 class MaskDetectRecipe(ClassifierRecipe):
     name = "maskdetect"
-    budgets: ClassVar = {"paper": MaskDetectPlan(epochs=5), "cpu": MaskDetectPlan(steps=900, scenes="scarce")}
+    budgets: ClassVar = {"paper": MaskDetectPlan(epochs=5), "cpu": MaskDetectPlan(steps=700, scenes="scarce")}
     percentile = 100
 
     def build(self, plan: MaskDetectPlan, fresh: bool) -> nn.Module:
