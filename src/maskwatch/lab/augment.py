@@ -32,6 +32,14 @@ def relight(image: Pixels, rng: Generator) -> Pixels:
     return cv2.LUT(cv2.transform(image, mix), (curve.clip(0, 1) * 255).astype(np.uint8)[None])
 
 
+def shift_colours(image: Pixels, rng: Generator, most: tuple[float, float, float]) -> Pixels:
+    """Scales hue, saturation and value, each by up to its share in `most`."""
+    curves = 255 * _LEVELS * (1 + rng.uniform(-1, 1, 3) * most)
+    curves[:, 0] %= 180
+    shifted = cv2.LUT(cv2.cvtColor(image, cv2.COLOR_BGR2HSV), curves.clip(0, 255).round().astype(np.uint8)[None])
+    return cv2.cvtColor(shifted, cv2.COLOR_HSV2BGR)
+
+
 def mask_region(image: Pixels, rng: Generator) -> Pixels:
     """Half of the time, greys out part of a face's upper half, which says nothing of how a mask is worn."""
     if rng.random() < 0.5:

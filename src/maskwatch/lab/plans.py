@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
 
@@ -54,3 +54,5 @@ class Setup:
     """The model folder being written, if it holds a model already."""
     fresh: bool = True
     """False where trained weights will be loaded, so that none need be downloaded."""
+    shared: dict[str, Any] = field(default_factory=dict)
+    """What the parts of one run leave for each other, such as decoded photos."""

@@ -65,11 +65,12 @@ def run(todo: Sequence[Stage], data: Path, out: Path, *, start: Path | None, dev
         if start and (kind.role not in roles_of(start) or read_record(start, kind.role)["recipe"] != kind.name):
             raise MaskwatchError(f"{start} holds no {kind.name} to start from")
     torch.set_num_threads(threads)
+    shared: dict[str, object] = {}
     for kind, plan in todo:
         stderr.print(f"{kind.name}: {plan}")
         torch.manual_seed(0)
         earlier = out if (out / MANIFEST).exists() else None
-        recipe = kind(data, Setup(changes=plan.model_dump(), earlier=earlier, fresh=not start))
+        recipe = kind(data, Setup(plan.model_dump(), earlier, not start, shared))
         if start:
             load_weights(recipe.net, start, recipe.role)
         out.mkdir(parents=True, exist_ok=True)

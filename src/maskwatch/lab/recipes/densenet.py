@@ -84,7 +84,7 @@ class MobileFinderRecipe(FinderRecipe):
     name = "mobilenet-finder"
     budgets: ClassVar = {
         "paper": MobileFinderPlan(epochs=50),
-        "cpu": MobileFinderPlan(steps=800, batch=16, optimizer="muon", rate=2e-3, decay=0.05),
+        "cpu": MobileFinderPlan(steps=600, batch=16, optimizer="muon", rate=2e-3, decay=0.05),
     }
     percentile = None
 

@@ -89,7 +89,9 @@ class _StageRecipe(Recipe):
         return np.array([[0, 0, self.side, self.side]], float)
 
     def load(self, data: Path) -> None:
-        self.pool, held_out, rng = _Pool(data, "train"), _Pool(data, "val"), np.random.default_rng(0)
+        if "pools" not in self.setup.shared:
+            self.setup.shared["pools"] = _Pool(data, "train"), _Pool(data, "val")
+        (self.pool, held_out), rng = self.setup.shared["pools"], np.random.default_rng(0)
         self.examples, self.false = len(self.pool.faces), []
         self.val = [self._batch(held_out, [], rng) for _ in range(min(8, len(held_out.scenes)))]
 
@@ -154,7 +156,7 @@ class PNetRecipe(_StageRecipe):
     name, role = "pnet", "finder"
     budgets: ClassVar = {
         "paper": ProposerPlan(epochs=30, batch=64, threshold=0.6),
-        "cpu": ProposerPlan(steps=2000, batch=64, optimizer="muon", rate=5e-3, threshold=0.3, smallest=24),
+        "cpu": ProposerPlan(steps=1500, batch=64, optimizer="muon", rate=5e-3, threshold=0.3, smallest=24),
     }
     network, side, context = PNet, 36, 3
 
@@ -170,7 +172,7 @@ class RNetRecipe(_StageRecipe):
     name, role = "rnet", "refiner"
     budgets: ClassVar = {
         "paper": RefinerPlan(epochs=100, batch=128, threshold=0.7),
-        "cpu": RefinerPlan(steps=1500, batch=96, optimizer="muon", rate=3e-3, decay=0.05, threshold=0.2, mined=2500),
+        "cpu": RefinerPlan(steps=1200, batch=96, optimizer="muon", rate=3e-3, decay=0.05, threshold=0.2, mined=1500),
     }
     network: ClassVar[type[nn.Module]] = RNet
     side = 24
@@ -199,7 +201,7 @@ class ONetRecipe(RNetRecipe):
     name, role = "onet", "marker"
     budgets: ClassVar = {
         "paper": RefinerPlan(epochs=100, batch=128, threshold=0.7),
-        "cpu": RefinerPlan(steps=1200, batch=64, optimizer="muon", rate=3e-3, decay=0.05, threshold=0.8, mined=3000),
+        "cpu": RefinerPlan(steps=900, batch=64, optimizer="muon", rate=3e-3, decay=0.05, threshold=0.8, mined=2000),
     }
     outputs = ("logits", "offsets", "landmarks")
     network, side, after = ONet, 48, ("finder", "refiner")

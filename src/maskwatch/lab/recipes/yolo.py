@@ -17,12 +17,14 @@ from maskwatch.core import boxes
 from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.core.errors import DataError
 from maskwatch.core.words import SEEN_WEARS, Wear
+from maskwatch.lab.augment import shift_colours
 from maskwatch.lab.corpus import load_split
 from maskwatch.lab.mosaic import Mosaics
 from maskwatch.lab.networks.yolo import YoloNet
 from maskwatch.lab.plans import Plan, Share
 from maskwatch.lab.recipes.base import Batch, Recipe
 from maskwatch.lab.recipes.finder import paired_iou
+from maskwatch.media.resample import warp
 from maskwatch.vision import anchors
 
 WEARS = (Wear.NO_MASK, Wear.MASK, Wear.INCORRECT)
@@ -51,6 +53,11 @@ class YoloPlan(Plan):
     mixup: Share = 0.243
     flip: Share = 0.00856
     """Upside down."""
+    hue: Share = 0.0138
+    saturation: Share = 0.664
+    value: Share = 0.464
+    shear: Annotated[float, Field(ge=0, le=10)] = 0.602
+    """Degrees."""
 
 
 def cluster(sizes: Floats, count: int = 9) -> Floats:
@@ -84,12 +91,17 @@ class YoloRecipe(Recipe):
             width=0.125,
             depth=0.33,
             side=224,
+            size=512,
             reach=2,
             focus=2,
             object_weight=2,
             class_weight=0.7,
             mixup=0,
             flip=0,
+            hue=0,
+            saturation=0,
+            value=0,
+            shear=0,
         ),
     }
     outputs = ("logits", "offsets")
@@ -116,8 +128,13 @@ class YoloRecipe(Recipe):
             other, more = mosaics.draw(rng)
             picture, rows = cv2.addWeighted(picture, 0.5, other, 0.5, 0), np.concatenate([rows, more])
         if rng.random() < self.plan.flip:
-            picture, rows[:, [1, 3]] = picture[::-1], self.plan.side - rows[:, [3, 1]]
-        return picture, rows
+            picture, rows[:, [1, 3]] = picture[::-1].copy(), self.plan.side - rows[:, [3, 1]]
+        if self.plan.shear:
+            slope = np.tan(np.radians(rng.uniform(-1, 1) * self.plan.shear))
+            picture = warp(picture, np.array([[1, slope, 0], [0, 1, 0]]), self.plan.side, self.plan.side)
+            rows[:, [0, 2]] += slope * boxes.centres(rows[:, :4])[:, 1:]
+        colours = self.plan.hue, self.plan.saturation, self.plan.value
+        return shift_colours(picture, rng, colours) if any(colours) else picture, rows
 
     def _batch(self, mosaics: Mosaics, rng: Generator) -> dict[str, np.ndarray]:
         pictures, faces = zip(*(self._draw(mosaics, rng) for _ in range(self.plan.batch)), strict=True)
@@ -174,5 +191,5 @@ class YoloRecipe(Recipe):
             "anchors": self.anchors.tolist(),
             "wears": WEARS,
             "threshold": 0.05,
-            "min_score": 0.3,
+            "min_score": 0.45,
         }
