@@ -31,6 +31,8 @@ PRECISIONS = {
 MOST_ERROR = {Precision.FLOAT: 0.001, Precision.FLOAT16: 0.01, Precision.DYNAMIC: 0.5, Precision.INT8: 0.5}
 MOST_CHANGED = 0.1
 """Of the faces, besides one: a face near a threshold may fall on either side of it."""
+MARGIN = 0.05
+"""A face that scores so little above the least may be found or not."""
 COMPARED = 40
 
 
@@ -79,9 +81,11 @@ def _error(source: Source, network: Network) -> float:
     return float(np.sqrt(apart / np.maximum(size, count)).max())
 
 
-def _changes(before: Sequence[Face], after: Sequence[Face]) -> tuple[int, int]:
-    pairs, new = match([Label(np.array(face.box, float), face.wear) for face in before], after)
-    return len(pairs) + len(new), sum(not face or face.wear is not was.wear for was, face in pairs) + len(new)
+def _changes(before: Sequence[Face], after: Sequence[Face], sure: float) -> tuple[int, int]:
+    pairs, new = match([Label(np.array(face.box, float)) for face in before], after)
+    both = [(was, face) for was, (_, face) in zip(before, pairs, strict=True)]
+    changed = sum(face.wear is not was.wear if face else was.score >= sure for was, face in both)
+    return len(both) + len(new), changed + sum(face.score >= sure for face in new)
 
 
 def _judge(report: Report, precision: Precision) -> None:
@@ -121,7 +125,8 @@ def convert(
             if each.path.parent == folder
         ]
         found = (checker.check(read()).faces for read in track(photos, "Checking the result"))
-        faces, changed = np.sum(list(map(_changes, expected, found)), 0).tolist()
+        counts = [_changes(*pair, original.min_score + MARGIN) for pair in zip(expected, found, strict=True)]
+        faces, changed = np.sum(counts, 0).tolist()
         report = Report(networks, len(photos), faces, changed)
         _judge(report, precision)
         out.mkdir(parents=True, exist_ok=True)
