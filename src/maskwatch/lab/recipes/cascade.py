@@ -24,7 +24,7 @@ class ScreenRecipe(ClassifierRecipe):
     name, role = "v3a", "screen"
     budgets: ClassVar = {
         "paper": TransferPlan(epochs=50, frozen=26),
-        "cpu": TransferPlan(steps=500, side=96, scenes="scarce", frozen=26),
+        "cpu": TransferPlan(steps=400, side=96, scenes="scarce", frozen=26),
     }
     mix = Mix(MASK_OR_NOT | {"scene covered": 3}, CONTEXT, aligned=True)
 
@@ -49,7 +49,7 @@ class QualifierRecipe(ClassifierRecipe):
     budgets: ClassVar = {
         "paper": QualifierPlan(epochs=100, pretrained=False, dropout=0.2),
         "cpu": QualifierPlan(
-            steps=2400,
+            steps=4000,
             batch=48,
             optimizer="muon",
             rate=3e-3,

@@ -56,6 +56,7 @@ class NamingRecipe(DeepMaskRecipe):
     """
 
     name, role = "deepmasknet-names", "namer"
+    budgets: ClassVar = {"paper": PAPER, "cpu": CPU.changed({"steps": 800})}
     mix = Mix({"portrait mask": 4, "portrait kind": 1, "pasted mask": 4, "portrait no_mask": 2}, 1.1, grafts=False)
 
     def class_of(self, face: Crop | Label) -> str | None:

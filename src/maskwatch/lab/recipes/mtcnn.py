@@ -201,7 +201,7 @@ class ONetRecipe(RNetRecipe):
     name, role = "onet", "marker"
     budgets: ClassVar = {
         "paper": RefinerPlan(epochs=100, batch=128, threshold=0.7),
-        "cpu": RefinerPlan(steps=900, batch=64, optimizer="muon", rate=3e-3, decay=0.05, threshold=0.8, mined=2000),
+        "cpu": RefinerPlan(steps=900, batch=64, optimizer="muon", rate=3e-3, decay=0.05, threshold=0.5, mined=2000),
     }
     outputs = ("logits", "offsets", "landmarks")
     network, side, after = ONet, 48, ("finder", "refiner")
