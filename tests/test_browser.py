@@ -9,8 +9,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from servers import TOKEN, Service, program, until
 
+from maskwatch.media.photos import SAMPLE
+
 expect.set_options(timeout=20_000)
-PAGES = ("/", "/compliance", "/visits", "/check", "/docs")
+PAGES = ("/", "/compliance", "/visits", "/check", "/people", "/docs")
 
 
 @pytest.fixture(scope="module")
@@ -117,3 +119,15 @@ def test_the_door_screen_advises_and_never_stays_at_go_ahead(page, browser, serv
         finally:
             service.process.send_signal(signal.SIGCONT)
         tablet.get_by_text("Go ahead").wait_for()
+
+
+def test_enrol_and_forget(page):
+    name = "Zoë <b> & 李"
+    page.get_by_role("link", name="People").click()
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Photos").set_input_files([SAMPLE, __file__])
+    page.get_by_role("button", name="Enrol").click()
+    expect(page.locator("#result p")).to_contain_text([f"enrolled as {name}", "not an image"])
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name=f"Forget {name}").click()
+    expect(page.get_by_text("Nobody is enrolled.")).to_be_visible()

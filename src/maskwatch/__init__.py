@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from maskwatch.core.errors import MaskwatchError, MediaError, ModelError
+from maskwatch.core.errors import MaskwatchError, MediaError, ModelError, PersonError, StoreError
 from maskwatch.core.events import CameraChange, GateChange, Visit
 from maskwatch.core.policy import Policy
 from maskwatch.core.results import Face, Result
@@ -13,6 +13,7 @@ from maskwatch.core.words import Kind, Verdict, Wear
 if TYPE_CHECKING:
     from maskwatch.media.drawing import draw
     from maskwatch.media.photos import read_photo
+    from maskwatch.people.gallery import Gallery
     from maskwatch.streams.watching import watch
     from maskwatch.vision.checker import Checker
 
@@ -22,13 +23,16 @@ __all__ = [
     "CameraChange",
     "Checker",
     "Face",
+    "Gallery",
     "GateChange",
     "Kind",
     "MaskwatchError",
     "MediaError",
     "ModelError",
+    "PersonError",
     "Policy",
     "Result",
+    "StoreError",
     "Verdict",
     "Visit",
     "Wear",
@@ -40,6 +44,7 @@ __all__ = [
 # These need NumPy and OpenCV, which `maskwatch --help` should not wait for.
 _LAZY = {
     "Checker": "vision.checker",
+    "Gallery": "people.gallery",
     "draw": "media.drawing",
     "read_photo": "media.photos",
     "watch": "streams.watching",

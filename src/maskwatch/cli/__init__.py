@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from maskwatch.cli import bench, check, demo, evaluate, export, serve, train
+from maskwatch.cli import bench, check, demo, evaluate, export, people, serve, train
 from maskwatch.core.errors import MaskwatchError
 from maskwatch.core.secrets import redact
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(check.check)
 app.command()(serve.serve)
+app.add_typer(people.app, name="people")
 app.command("eval")(evaluate.evaluate)
 app.command()(bench.bench)
 app.command(epilog=train.LISTING)(train.train)

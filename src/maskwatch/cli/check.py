@@ -56,6 +56,9 @@ def check(
         float | None,
         Option(metavar="PIXELS", help="The least face height at the gate.  [default: a tenth of the shorter side]"),
     ] = None,
+    identify: options.Identify = False,
+    data: options.Data = None,
+    embedder: options.Embedder = None,
     crowd: options.Crowd = False,
     threads: options.Threads = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
@@ -78,6 +81,10 @@ def check(
         raise BadParameter(str(error)) from error
     if blur and not save:
         raise BadParameter("--blur changes only saved copies; add --save DIR")
+    if identify and cluster:
+        raise BadParameter("--identify keeps the gallery on this machine, so it cannot run on a --cluster")
+    if embedder and not identify:
+        raise BadParameter("--embedder serves only --identify")
     files = expand(sources, leave_out=save)
     _protect(files, csv, report)
     job, stop = Job(rules, save, blur, model, crowd, runtime, precision), threading.Event()
@@ -87,6 +94,12 @@ def check(
     else:
         workers, each = options.share_cores(threads, len(files))
         runner = Runner(job, each, stop)
+        if identify:
+            from maskwatch.people.gallery import Gallery
+
+            runner.identifier = gallery = Gallery(options.data_folder(data), runner.checker, embedder=embedder)
+            if not gallery.matcher().names:
+                stderr.print(f"Nobody is enrolled in {gallery.store.folder}: see `maskwatch people add`")
     if save:
         save.mkdir(parents=True, exist_ok=True)
     totals = outputs.Totals()

@@ -26,6 +26,11 @@ Classes = Annotated[
 ]
 Split = Annotated[words.Split | None, Option(help="Which photos to score.  [default: test, else val, else all]")]
 SkipBad = Annotated[bool, Option("--skip-bad", help="Leave out photos with faulty labels, and go on.")]
+Identify = Annotated[bool, Option("--identify", help="Name the people whom `maskwatch people add` has enrolled.")]
+Embedder = Annotated[
+    Path | None,
+    Option(metavar="FILE", exists=True, dir_okay=False, help="An ArcFace-style ONNX model to recognise people with."),
+]
 Data = Annotated[
     Path | None,
     Option(metavar="DIR", file_okay=False, help="Holds visits and people.  [default: ~/.local/share/maskwatch]"),

@@ -17,6 +17,7 @@ CORNERS = ("x1", "y1", "x2", "y2")
 COLUMNS = (
     *("type", "source", "wear", "kind", "verdict", "score", *CORNERS, "width", "height"),
     *("track", "start", "end", "breach_seconds", "time", "open", "online", "clock", "reason", "error"),
+    "person",
 )
 
 Sink = Callable[[Record], None]
@@ -29,7 +30,7 @@ def printable(text: str) -> str:
 
 def describe(face: Record) -> str:
     """A face's or visit's verdict, and what it wears."""
-    return f"{face['verdict']} ({wearing(face)})"
+    return f"{face['verdict']} ({', '.join(filter(None, [face['person'], wearing(face)]))})"
 
 
 def write_json(record: Record) -> None:
@@ -45,6 +46,9 @@ def _sentence(record: Record) -> str:
             breach = f", {record['breach_seconds']:.1f} s in breach" if record["breach_seconds"] else ""
             times = f"{clock(record['start'])} to {clock(record['end'])}"
             return f"visit {record['track']}, {times}: {describe(record)}{breach}"
+        case "enrolled":
+            also = f"; this face also matches {', '.join(record['resembles'])}" if record["resembles"] else ""
+            return f"{'enrolled' if record['new'] else 'already enrolled'} as {record['person']}{also}"
         case "gate":
             return f"gate {'opens' if record['open'] else 'closes'} at {clock(record['time'])}"
         case "camera":

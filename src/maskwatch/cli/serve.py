@@ -22,6 +22,8 @@ def serve(
     data: options.Data = None,
     policy: Annotated[Policy | None, Option(case_sensitive=False, help="Which masks pass at each SOURCE.")] = None,
     gate: Annotated[bool, Option("--gate", help="Give each SOURCE a gate and a door screen.")] = False,
+    identify: options.Identify = False,
+    embedder: options.Embedder = None,
     model: options.Model = None,
 ) -> None:
     """Watch cameras unattended, with a dashboard, an API, MQTT and webhooks.
@@ -32,11 +34,16 @@ def serve(
         from maskwatch.service import server
         from maskwatch.service.config_file import read_config
 
-    if config and not sources and (policy or gate):
-        raise BadParameter("--policy and --gate apply to each SOURCE; set them for the config's cameras there")
-    site = {"host": host, "port": port, "model": model, "policy": None if config else policy}
+    if config and not sources and (policy or gate or identify):
+        raise BadParameter(
+            "--policy, --gate and --identify apply to each SOURCE; set them for the config's cameras there"
+        )
+    site = {"host": host, "port": port, "model": model, "embedder": embedder, "policy": None if config else policy}
     settings = read_config(
-        config, sources or [], {"policy": policy, "gate": gate}, {k: v for k, v in site.items() if v is not None}
+        config,
+        sources or [],
+        {"policy": policy, "gate": gate, "identify": identify},
+        {k: v for k, v in site.items() if v is not None},
     )
     options.share_cores(None, 1)
     server.serve(settings, options.data_folder(data))

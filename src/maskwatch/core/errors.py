@@ -27,3 +27,7 @@ class StoreError(MaskwatchError):
 
 class ConfigError(MaskwatchError, ValueError):
     """A site's settings cannot be used."""
+
+
+class PersonError(MaskwatchError, ValueError):
+    """A name cannot be enrolled, or is not."""

@@ -19,6 +19,11 @@ def _skin(image: Pixels, frame: Floats) -> Floats:
     return np.asarray(np.median(image[y, x], axis=0))
 
 
+def cloth(rng: Generator) -> Pixels:
+    """A print of random colours."""
+    return cv2.resize(rng.integers(256, size=(*rng.integers(2, 12, 2), 3), dtype=np.uint8), (32, 32))
+
+
 def with_mask(image: Pixels, landmarks: Floats, proper: bool, scrap: Pixels, rng: Generator) -> Pixels:
     """Pastes a mask of any look, a third of them dark. `scrap` is any picture, for a printed one."""
     look, light = rng.random(), rng.uniform(0.75, 1.05)

@@ -4,14 +4,16 @@ import sqlite3
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from functools import partial
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property, partial
 from pathlib import Path
 
+from maskwatch.core.boxes import Pixels
 from maskwatch.core.cores import map_in_order, usable_cores
 from maskwatch.core.errors import StoreError
 from maskwatch.core.results import Record
 from maskwatch.media.photos import SAMPLE
+from maskwatch.people.gallery import Gallery
 from maskwatch.service.config import Camera, Config
 from maskwatch.service.feed import Feed
 from maskwatch.service.outputs.gates import GateRelay
@@ -27,6 +29,15 @@ from maskwatch.streams.watcher import Watcher
 from maskwatch.vision.checker import Checker
 
 STOP_SECONDS = 2
+
+
+class _PatientGallery(Gallery):
+    """Watching goes on while the store fails, which the recorder reports."""
+
+    def name(self, views: Pixels) -> str | None:
+        with suppress(StoreError):
+            return super().name(views)
+        return None
 
 
 class Site:
@@ -61,8 +72,13 @@ class Site:
             self.relays.append(GateRelay("MQTT, gates", self.problems, feeds, self.mqtt.send_gate))
             self.mqtt.on_fresh_start = self.relays[-1].start_afresh
 
+    @cached_property
+    def gallery(self) -> Gallery:
+        return _PatientGallery(self.store, self.checker, embedder=self.config.embedder)
+
     def _watcher(self, camera: Camera) -> Watcher:
-        return Watcher(self.checker, camera.rules(self.config.policy, self.config.grace))
+        rules = camera.rules(self.config.policy, self.config.grace)
+        return Watcher(self.checker, rules, self.gallery if camera.identify else None)
 
     def _tell(self, record: Record, jpeg: bytes | None) -> None:
         self.recorder.add(record, jpeg)

@@ -27,6 +27,8 @@ class Reading:
     face: float
     wear: Floats
     kind: Floats
+    landmarks: Floats | None = None
+    """In the pixels of the picture that was read."""
 
 
 class Evidence:

@@ -23,8 +23,8 @@ CROSSING = 0.2
 class Follower:
     """Holds one view's tracks. Boxes are in the frame's pixels, whatever the size of the picture looked at."""
 
-    def __init__(self, checker: Checker, rules: Rules) -> None:
-        self.checker, self.rules = checker, rules
+    def __init__(self, checker: Checker, rules: Rules, keeps_views: bool = False) -> None:
+        self.checker, self.rules, self.keeps_views = checker, rules, keeps_views
         self.tracks: list[Track] = []
         self.numbers = itertools.count(1)
 
@@ -70,6 +70,8 @@ class Follower:
             else:
                 continue
             track.misses, track.score = 0, float(scores[i])
+            if self.keeps_views and reading.time == time and reading.landmarks is not None and not crossing[i]:
+                track.album.offer(picture, reading.landmarks, (box[3] - box[1]) / scale, track.score, time)
             if not track.is_person:
                 track.sightings, track.credit = track.sightings + 1, track.credit + float(margins[i])
             if track.is_person and not track.number and boxes.centred_in(box, zone):
@@ -92,7 +94,8 @@ class Follower:
         if unread := [i for i in range(len(xyxy)) if i not in readings]:
             read = self.checker.reader.read(picture, xyxy[unread] / scale)
             readings |= {
-                i: Reading(time, float(read.face[n]), read.wear[n], read.kind[n]) for n, i in enumerate(unread)
+                i: Reading(time, float(read.face[n]), read.wear[n], read.kind[n], read.landmarks[n])
+                for n, i in enumerate(unread)
             }
         return [readings[i] for i in range(len(xyxy))]
 

@@ -16,6 +16,7 @@ from maskwatch.media import drawing
 from maskwatch.media.addresses import is_live
 from maskwatch.media.photos import read_photo
 from maskwatch.media.saving import save_copy
+from maskwatch.streams.album import Identifier
 from maskwatch.vision.checker import Checker
 
 
@@ -47,6 +48,7 @@ class Runner:
 
     def __init__(self, job: Job, threads: int, stop: threading.Event) -> None:
         self.job, self.checker, self.stop = job, job.checker(threads), stop
+        self.identifier: Identifier | None = None
         if job.rules.gate:
             from maskwatch.streams.gate import check_model
 
@@ -75,6 +77,8 @@ class Runner:
             result = replace(
                 result, faces=[face for face in result.faces if boxes.centred_in(np.array(face.box), zone)]
             )
+        if self.identifier:
+            result = self.identifier.identify(image, result)
         record = result.to_record(name)
         if job.save:
             if job.blur:  # doubtful faces too
@@ -87,6 +91,6 @@ class Runner:
         from maskwatch.streams.watcher import Watcher
         from maskwatch.streams.watching import run_watcher
 
-        job = self.job
-        for event in run_watcher(Watcher(self.checker, job.rules), source, job.save, job.blur, self.stop, on_progress):
+        job, watcher = self.job, Watcher(self.checker, self.job.rules, self.identifier)
+        for event in run_watcher(watcher, source, job.save, job.blur, self.stop, on_progress):
             yield event.to_record(name)

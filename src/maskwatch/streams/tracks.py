@@ -1,9 +1,10 @@
 """One face, followed from its first sighting to its visit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from maskwatch.core.events import Visit
 from maskwatch.core.results import Face
+from maskwatch.streams.album import Album, Identifier
 from maskwatch.streams.evidence import Evidence
 from maskwatch.streams.tracker import Motion
 
@@ -28,6 +29,7 @@ class Track:
     """Looks since the last sighting."""
     unbroken_since: float = 0
     """Since when it has surely been the same face."""
+    album: Album = field(default_factory=Album)
 
     @property
     def is_person(self) -> bool:
@@ -42,8 +44,9 @@ class Track:
         wear, kind = self.evidence.settled
         return Face((x1, y1, x2, y2), self.score, wear, kind, self.evidence.policy.judge(wear, kind), track=self.number)
 
-    def finish(self, grace: float) -> Visit:
+    def finish(self, grace: float, identifier: Identifier | None) -> Visit:
         evidence, end = self.evidence, self.motion.time
         evidence.count_until(end)
         start, breach = round(self.start, 3), round(evidence.breach_seconds, 3)
-        return Visit(self.number, start, round(end, 3), *evidence.settled, evidence.verdict(grace), breach)
+        verdict, person = evidence.verdict(grace), self.album.name(identifier)
+        return Visit(self.number, start, round(end, 3), *evidence.settled, verdict, breach, person)

@@ -8,6 +8,7 @@ from maskwatch.core.events import Event
 from maskwatch.core.results import Result
 from maskwatch.core.rules import Rules
 from maskwatch.media.frames import Frame
+from maskwatch.streams.album import Identifier
 from maskwatch.streams.follower import Follower
 from maskwatch.streams.gate import Gate
 from maskwatch.streams.pacing import Pacer
@@ -21,9 +22,9 @@ PICTURE_PIXELS = 1920 * 1088
 class Watcher:
     """Is handed every frame, and looks at as few as the scene needs."""
 
-    def __init__(self, checker: Checker, rules: Rules) -> None:
-        self.rules, self.zone = rules, rules.zone
-        self.follower, self.pacer = Follower(checker, rules), Pacer()
+    def __init__(self, checker: Checker, rules: Rules, identifier: Identifier | None = None) -> None:
+        self.rules, self.zone, self.identifier = rules, rules.zone, identifier
+        self.follower, self.pacer = Follower(checker, rules, identifier is not None), Pacer()
         self.gate = Gate(checker.reader, rules.policy, rules.near) if rules.gate else None
         self.most_pixels = max(PICTURE_PIXELS, checker.finder.pixels)
         self.size: tuple[int, int] | None = None
@@ -50,7 +51,7 @@ class Watcher:
         ended = self.follower.release(frame.time)
         if self.gate:
             yield from self.gate.update(self.follower.tracks, frame.time, frame.size, zone)
-        yield from (track.finish(self.rules.grace) for track in ended)
+        yield from (track.finish(self.rules.grace, self.identifier) for track in ended)
 
     def wait(self, time: float) -> Iterator[Event]:
         """Lets time pass without a frame."""
@@ -62,7 +63,7 @@ class Watcher:
         if self.gate:
             yield from self.gate.shut(self.time if time is None else time)
         self.pacer = Pacer()
-        yield from (track.finish(self.rules.grace) for track in self.follower.release(None))
+        yield from (track.finish(self.rules.grace, self.identifier) for track in self.follower.release(None))
 
     def view(self, frame: Frame) -> Result:
         """Those in view, as they have settled, where they are expected in this frame."""

@@ -17,6 +17,7 @@ from maskwatch.media.camera import Camera, Gap
 from maskwatch.media.frames import Frame
 from maskwatch.media.recording import Recording
 from maskwatch.media.video import Video
+from maskwatch.streams.album import Identifier
 from maskwatch.streams.annotating import Annotator
 from maskwatch.streams.watcher import Watcher
 from maskwatch.vision.checker import Checker
@@ -31,6 +32,7 @@ def watch(
     zone: tuple[float, float, float, float] | None = None,
     gate: bool = False,
     near: float | None = None,
+    identify: Identifier | None = None,
     save: str | os.PathLike[str] | None = None,
     blur: bool = False,
     stop: threading.Event | None = None,
@@ -48,13 +50,14 @@ def watch(
         zone: x1, y1, x2, y2 of the part that counts: pixels, or shares of the picture if none is above 1.
         gate: Whether to work a gate.
         near: The least height, in pixels, of a face at the gate. By default a tenth of the picture's shorter side.
+        identify: A `Gallery`, to fill in each visit's `person`.
         save: A folder for an annotated copy.
         blur: Whether to blur the faces in that copy.
         stop: Ends the watch when it is set, from any thread.
     """
     checker = checker or Checker()
     chosen = Policy(policy or checker.policy.as_default(gate))
-    watcher = Watcher(checker, Rules(chosen, grace, Zone(*zone) if zone else WHOLE, gate, near))
+    watcher = Watcher(checker, Rules(chosen, grace, Zone(*zone) if zone else WHOLE, gate, near), identify)
     name = str(source) if isinstance(source, int) else os.fspath(source)
     return run_watcher(watcher, name, None if save is None else Path(save), blur, stop or threading.Event())
 

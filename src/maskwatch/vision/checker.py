@@ -47,7 +47,7 @@ class Checker:
         if min_score is not None and not 0 <= min_score <= 1:
             raise ValueError(f"min_score must lie between 0 and 1, not {min_score}")
         self.backend = Backend.choose(runtime, precision, threads)
-        folder = None if model is None else Path(model)
+        self.folder = folder = None if model is None else Path(model)
         self.finder = load_finder(folder, self.backend, crowd)
         self.reader = load_reader(folder, self.backend, self.finder)
         self.namer = load_classifier(folder, self.backend, "namer")

@@ -8,8 +8,8 @@ from maskwatch.core.errors import ModelError
 BUNDLED = Path(__file__).with_name("weights")
 MANIFEST = "manifest.json"
 FORMAT = 1
-ROLES = ("finder", "reader", "refiner", "marker", "screen", "namer")
-"""After the first two: MTCNN's R-Net and O-Net, a classifier ahead of the reader, and one of a closed set of people."""
+ROLES = ("finder", "reader", "refiner", "marker", "screen", "namer", "embedder")
+"""`refiner` and `marker` are MTCNN's R-Net and O-Net; `screen` goes ahead of the reader; `namer` knows a closed set."""
 RECORD_KEY = "maskwatch"
 """The ONNX metadata entry in which a model file keeps its labels, input size and thresholds, as JSON."""
 

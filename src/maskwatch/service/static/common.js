@@ -8,7 +8,7 @@ export async function ask(path, options) {
   });
   if (response.status === 401) location.assign("/sign-in");
   const answer = await response.json().catch(() => ({ error: `The server answers ${response.status}.` }));
-  if (!response.ok) throw new Error(answer.error);
+  if (answer.error) throw new Error(answer.error);
   return answer;
 }
 

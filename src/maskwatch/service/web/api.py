@@ -19,12 +19,18 @@ from maskwatch.service.web import shapes
 from maskwatch.service.web.context import Context, Served
 from maskwatch.store import outages, visits
 
-router = APIRouter(prefix="/api/v1", responses={"4XX": {"model": shapes.Error}, "5XX": {"model": shapes.Error}})
 COLUMNS = (
     *("id", "camera", "start", "end", "utc_offset", "seconds", "wear", "kind", "verdict", "breach_seconds"),
     *("person", "recording"),
 )
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
+
+
+def new_router() -> APIRouter:
+    return APIRouter(prefix="/api/v1", responses={"4XX": {"model": shapes.Error}, "5XX": {"model": shapes.Error}})
+
+
+router = new_router()
 
 
 def gives(kind: str) -> dict[str, Any]:
@@ -47,6 +53,8 @@ async def check(request: Request, query: Annotated[shapes.CheckQuery, Query()], 
         with served.metrics.checks.time():
             image = read_photo(body)
             result = served.site.checker.check(image)
+        if query.identify:
+            result = served.site.gallery.identify(image, result)
         if policy := query.policy:
             result = replace(result, faces=[replace(f, verdict=policy.judge(f.wear, f.kind)) for f in result.faces])
         preview = {"preview": previews.data_url(previews.of_photo(image, result))} if query.preview else {}

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 
 from maskwatch.core.errors import MaskwatchError, StoreError
 from maskwatch.service.site import Site
-from maskwatch.service.web import api, door, pages, signing_in
+from maskwatch.service.web import api, door, pages, people, signing_in
 from maskwatch.service.web.context import Context, Served
 from maskwatch.service.web.guard import Guard, error_response
 from maskwatch.service.web.keys import Keys
@@ -58,7 +58,7 @@ def build(site: Site, keys: Keys) -> ASGIApp:
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(title="maskwatch", version=version("maskwatch"), docs_url=None, redoc_url=None, lifespan=_lifespan)
     served = app.state.served = Served(site, keys)
-    for router in (api.router, _monitoring, door.router, pages.router, signing_in.router):
+    for router in (api.router, people.router, _monitoring, door.router, pages.router, signing_in.router):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=STATIC))
     for kind in (HTTPException, RequestValidationError, MaskwatchError, ClientDisconnect):

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from maskwatch.core.policy import Policy
 from maskwatch.core.words import Verdict, Wear
+from maskwatch.people import roll
 from maskwatch.service import statistics
 from maskwatch.service.web import api, charts, shapes
 from maskwatch.service.web.context import Context
@@ -16,6 +17,7 @@ from maskwatch.service.web.rendering import page
 from maskwatch.store import outages, retention
 
 router = APIRouter(include_in_schema=False)
+MOST_PEOPLE = 120
 SPANS = {"day": 1, "week": 7, "month": 30, "quarter": 90}
 
 
@@ -57,6 +59,13 @@ def visit_list(request: Request, query: Annotated[shapes.PageQuery, Query()], se
 @router.get("/check")
 def check_page(served: Context) -> Response:
     return page("check", served, policies=list(Policy))
+
+
+@router.get("/people")
+def people(served: Context, search: str = "") -> Response:
+    everyone = roll.everyone(served.store)
+    found = [person for person in everyone if search.strip().casefold() in person["name"].casefold()]
+    return page("people", served, people=found[:MOST_PEOPLE], total=len(everyone), search=search)
 
 
 @router.get("/docs")

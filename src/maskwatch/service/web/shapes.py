@@ -69,6 +69,7 @@ class PageQuery(VisitQuery):
 class CheckQuery(Query):
     policy: Policy | None = Field(None, description="By default, the site's.")
     name: str = Field("upload", description="Comes back as `source`.")
+    identify: bool = Field(False, description="Names enrolled people.")
     preview: bool = Field(False, description="Adds an annotated copy.")
 
 
@@ -138,6 +139,26 @@ class Statistics(Counts):
     timezone: str
     steps: list[StepCounts]
     cameras: list[CameraCounts]
+
+
+class Person(BaseModel):
+    type: Literal["person"]
+    id: int
+    name: str
+    photos: int
+    added: Seconds
+
+
+class Enrolled(BaseModel):
+    type: Literal["enrolled"]
+    source: str
+    person: str
+    new: bool = Field(description="False if the person had this photo already.")
+    resembles: list[str] = Field(description="Others who are enrolled, and whom this face matches.")
+
+
+class Refused(Error):
+    source: str
 
 
 class Outage(BaseModel):

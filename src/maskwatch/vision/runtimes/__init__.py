@@ -41,11 +41,14 @@ class Network:
         return self.session(pixels)
 
     @property
+    def files(self) -> list[Path]:
+        """OpenVINO keeps its weights in a second file."""
+        return [self.path, *[self.path.with_suffix(".bin")] * (self.path.suffix == ".xml")]
+
+    @property
     def bytes(self) -> int:
-        """On disk. OpenVINO keeps its weights in a second file."""
-        return sum(
-            path.stat().st_size for path in [self.path, *[self.path.with_suffix(".bin")] * (self.path.suffix == ".xml")]
-        )
+        """On disk."""
+        return sum(path.stat().st_size for path in self.files)
 
 
 def runtimes_for(path: Path) -> tuple[Runtime, ...]:
@@ -101,6 +104,7 @@ class Backend:
         lenient = owner == BUNDLED and {folder or BUNDLED, *(each.path.parent for each in self.networks)} != {BUNDLED}
         usual = _ON_GPU if self.runtime in GPUS else _ON_CPU
         present = [form for form in (self.precision, *usual) if form and form in read_manifest(owner)[role]]
+        lenient |= role == "embedder"  # it is bundled as int8 alone
         precision = self.precision if self.precision and not lenient else [*present, *usual][0]
         path = model_file(owner, role, precision)
         able = runtimes_for(path)
