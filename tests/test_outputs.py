@@ -4,10 +4,14 @@ import base64
 import hmac
 import json
 import signal
+import threading
 import time
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import jinja2
 import pytest
+from films import act, stage, write
 from servers import PASSWORD, Service, until
 
 GATE = "maskwatch/door/gate"
@@ -142,3 +146,21 @@ def test_a_hung_broker_and_receiver_slow_nothing_and_get_no_stale_open(site, rts
     broker.process.send_signal(signal.SIGCONT)
     until(lambda: not gate_states(client)[-1])
     assert_no_stale_open([client], receiver)
+
+
+def test_a_frozen_playlist_is_an_outage_and_works_no_gate(tmp_path, masked):
+    options = {"hls_time": "1", "hls_flags": "omit_endlist"}
+    write(tmp_path / "a.m3u8", act((1.5, stage((masked, 99)))), format="hls", container_options=options)
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        source = f"http://127.0.0.1:{server.server_port}/a.m3u8"
+        config = (
+            f"cameras = [{{ name = 'a', source = '{source}' }}, {{ name = 'b', source = '{source}', gate = true }}]"
+        )
+        with Service(tmp_path, config=config) as service:
+            until(lambda: service.heard("visit"), 40)
+            time.sleep(8)
+            plain, gated = service.get("cameras")["cameras"]
+            assert len(service.heard("visit")) == 1 and not plain["online"]
+            assert "cannot work a gate" in gated["reason"] and not any(event["open"] for event in service.heard("gate"))
+        server.shutdown()

@@ -18,6 +18,7 @@ TICK = 0.1
 MOST_LAG = 0.4
 """An older frame no longer shows the present."""
 FIRST_WAIT, LONGEST_WAIT = 0.5, 4.0
+REPLAY_SECONDS = 60
 CLOCK_SLACK = 0.02
 """How much slower than ours a camera's clock may run."""
 
@@ -42,6 +43,7 @@ class Camera:
         self.source, self.start = source, time.monotonic()
         self.delay = 0.0
         """How much later than usual the newest frame arrived."""
+        self.played = -math.inf
         self.newest: deque[Frame] = deque(maxlen=1)
         self.losses: deque[Gap] = deque(maxlen=1)
         self.news, self.closed = threading.Event(), threading.Event()
@@ -85,10 +87,13 @@ class Camera:
             began = self.now()
             try:
                 with closing(video or Video(self.source)) as video:
-                    self._read(video)
+                    if video.live:  # a stream that has ended may stay behind as a recording
+                        self._read(video)
                 reason = "the stream ended"
             except MediaError as error:
                 reason = str(error)
+            except Exception as error:  # a dead thread would leave the camera looking merely quiet
+                reason = f"unexpected {type(error).__name__} in decoding"
             log.debug("%s: %s", redact(self.source), reason)
             self.newest.clear()
             self.losses.append(Gap(self.now(), reason))
@@ -97,10 +102,20 @@ class Camera:
             video = None
             self.closed.wait(wait)
 
+    def _is_replayed(self, stamp: float) -> bool:
+        """On reconnecting, a playlist that no longer grows gives its last segments again."""
+        if self.played - REPLAY_SECONDS < stamp <= self.played:
+            return True
+        self.played = stamp
+        return False
+
     def _read(self, video: Video) -> None:
         least_delay, opened = math.inf, self.now()
         arrived, used = math.inf, opened
         for frame in video:
+            if video.format == "hls" and self._is_replayed(frame.raw.time or 0):
+                arrived = min(arrived, self.now())
+                continue
             if video.format == "hls" and least_delay < math.inf:  # arrives seconds at a time
                 self.closed.wait(min(1, frame.time + least_delay - self.now()))
             now = self.now()

@@ -25,7 +25,7 @@ _FILE = {
     "protocol_whitelist": "file",
     "format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,h264,hevc,mjpeg,mp3,wav,flac,aac",
 }
-_SCHEMES = ("rtsp", "rtsps", "http", "https")
+SCHEMES = ("rtsp", "rtsps", "http", "https")
 _STREAM = {
     "protocol_whitelist": "rtsp,rtsps,rtp,http,https,tcp,tls,crypto",
     "rtsp_transport": "tcp",
@@ -72,8 +72,8 @@ def _open(source: str) -> InputContainer:
         target, how = _webcam(source)
     elif is_url(source):
         target, how = for_ffmpeg(source), {"options": _STREAM}
-        if target.split("://")[0] not in _SCHEMES:
-            raise MediaError(f"unknown kind of address: use {', '.join(_SCHEMES)}")
+        if target.split("://")[0] not in SCHEMES:
+            raise MediaError(f"unknown kind of address: use {', '.join(SCHEMES)}")
     else:
         target, how = Path(source), {"options": _FILE}
     began = time.monotonic()

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 
+from maskwatch.core.errors import MediaError
 from maskwatch.core.events import CameraChange, GateChange, Visit
 from maskwatch.core.results import Record, Result
 from maskwatch.core.rules import Rules, Zone
@@ -106,6 +107,9 @@ class Feed(Worker):
         watcher, video = self.new_watcher(), Video(self.camera.source)
         watcher.follower.numbers = self._numbers
         self.live, self.recording = video.live, not video.live
+        if video.live and video.format == "hls" and self.rules.gate:
+            video.close()
+            raise MediaError("HLS is seconds late, so it cannot work a gate: use the camera's RTSP stream")
         snapshots = Snapshots() if self.camera.snapshots else None
         source = Camera(self.camera.source, video) if video.live else Playback(video)
         with closing(source), closing(self._in_turn(source)) as frames:
