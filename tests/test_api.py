@@ -134,6 +134,9 @@ def test_visits_come_in_pages_and_as_csv(service):
     [
         "visits?verdict=maybe",
         "visits?verdit=pass",
+        "visits?until=20270105",
+        "visits.csv?camera=Back",
+        "statistics?camera=Back",
         "visits?before=99999999999999999999",
         "visits?since=0001-01-01",
         "statistics?since=2001-01-01",

@@ -29,6 +29,10 @@ def read(tmp_path):
         (CAMERA + "policy = 'n95'", "cameras[1].policy: Input should be 'any', 'medical' or 'respirator', not 'n95'"),
         (CAMERA + "zone = [1, 2, 3]", "cameras[1].zone: give the top left and bottom right corners"),
         (CAMERA + "zone = [5, 0, 1, 1]", "cameras[1]: a zone needs"),
+        (CAMERA + "zone = [0.25, 0, 0.75, 1.05]", "all in pixels, or all in shares"),
+        (CAMERA.replace("rtsp", "rstp"), "unknown kind of address"),
+        (CAMERA.replace("rtsp://me:s3cret@127.0.0.1/a", "~nobody-at-all/a?password=s3cret"), "there is no file"),
+        ("webhooks = ['https://127.0.0.1/s3cret']", "start each with the line [[webhooks]]"),
         (CAMERA + "near = 40", "near needs a gate"),
         (CAMERA + "grace = true", "cameras[1].grace: give a number"),
         (CAMERA + CAMERA.replace("Door", "door"), "'Door' and 'door' are too alike"),
@@ -72,7 +76,9 @@ def test_sources_get_names_without_secrets_and_files_lie_beside_the_config(read,
     (tmp_path / "a.mp4").write_bytes((clips / "bare.mp4").read_bytes())
     address = "rtsp://me:s3cret@127.0.0.1/door?token=s3cret"
     config = read("[[cameras]]\nname = 'A'\nsource = 'a.mp4'", address, address, "0", str(tmp_path / "a.mp4"))
-    assert [camera.name for camera in config.cameras] == ["A", "127.0.0.1/door", "127.0.0.1/door 2", "webcam 0", "a 2"]
+    first = config.cameras[1].name
+    assert re.fullmatch(r"127.0.0.1 \w{4}", first)
+    assert [camera.name for camera in config.cameras] == ["A", first, f"{first} 2", "webcam 0", "a 2"]
     assert config.cameras[0].source == str(tmp_path / "a.mp4")
 
 

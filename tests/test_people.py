@@ -2,6 +2,7 @@
 
 import csv
 import json
+import signal
 import unicodedata
 
 import cv2
@@ -11,7 +12,7 @@ import pytest
 from conftest import HEAD, invoke, records, spawn
 from films import act, stage, write
 from onnx import helper, numpy_helper
-from servers import Service, until
+from servers import Service, free_port, until
 
 from maskwatch import Checker, Gallery, MediaError, ModelError, PersonError, watch
 from maskwatch.media.photos import SAMPLE
@@ -158,14 +159,18 @@ def test_forgetting_in_a_large_gallery_leaves_no_byte(gallery):
     assert (len(gallery.names()), names(gallery, SAMPLE)) == (2000, [None])
 
 
-def test_a_running_service_follows_the_gallery_and_forgets_for_real(tmp_path, clips, receiver):
+def test_a_running_service_follows_the_gallery_and_forgets_for_real(tmp_path, clips, receiver, broker):
     config = f"""
         cameras = [
             {{ name = "on", source = '{clips}/bare.mp4', identify = true, snapshots = true }},
             {{ name = "off", source = '{clips}/bare.mp4' }},
         ]
+        mqtt = {{ host = "127.0.0.1", port = {broker.port} }}
         webhooks = [{{ url = "{receiver.url}", secret = "hush" }}]"""
-    with Service(tmp_path, config=config) as service:
+    broker.stop()
+    with Service(
+        tmp_path, config=config, HTTP_PROXY=f"http://127.0.0.1:{free_port()}", NO_PROXY="", no_proxy=""
+    ) as service:
         files = [("photos", ("a.jpg", SAMPLE.read_bytes())), ("photos", ("b.jpg", b"text"))]
         answer = service.http.post("/api/v1/people", data={"name": NAME}, files=files)
         assert [record["type"] for record in answer.json()] == ["enrolled", "error"]
@@ -185,6 +190,12 @@ def test_a_running_service_follows_the_gallery_and_forgets_for_real(tmp_path, cl
         receiver.heard, receiver.status = [], lambda record: 200
         until(lambda: named[0]["id"] in {visit["id"] for visit in receiver.records("visit")})
         assert {visit["person"] for visit in receiver.records("visit")} == {None}
+        service.process.send_signal(signal.SIGSTOP)  # so that the subscriber is there first
+        broker.start()
+        client = broker.subscribe()
+        service.process.send_signal(signal.SIGCONT)
+        until(lambda: sum(message.topic == "maskwatch/on/visit" for _, message in client.heard) > len(named))
+        assert not any(b"mega" in message.payload for _, message in client.heard)
         kept = {
             visit["id"]: (visit["person"], visit["snapshot"]) for visit in service.get("visits", limit=999)["visits"]
         }

@@ -8,8 +8,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from maskwatch.core.errors import StoreError
+from maskwatch.people import roll
 from maskwatch.service import statistics
-from maskwatch.store import outages, outbox, retention, schema, visits
+from maskwatch.store import outages, outbox, people, retention, schema, scrubbing, visits
 from maskwatch.store.database import Store
 
 NOW = time.time()
@@ -96,10 +97,23 @@ def test_retention_takes_the_bytes_off_the_disk(store):
         visits.add(db, visit(NOW - 86400), b"fresh picture")
     while retention.sweep(Store(store.folder), NOW):  # one that was not told the days
         pass
-    store.scrub()
+    scrubbing.scrub(store, 1)
     assert [each["snapshot"] for each in stored(store)] == [True, False]
     disk = b"".join(files(store.folder).values())
     assert [text in disk for text in (b"fresh", b"stale", b"ancient", b"long-gone")] == [True, False, False, False]
+
+
+def test_a_wipe_that_a_reader_cut_short_is_finished_by_the_next_scrub(store, monkeypatch):
+    monkeypatch.setattr(roll, "WAIT_SECONDS", 0.1)
+    with store.writing() as db:
+        people.add_face(db, "Quux", b"", "", b"")
+    reader = sqlite3.connect(store.path)
+    reader.executescript("BEGIN; SELECT * FROM people")
+    with pytest.raises(StoreError, match="Ask again"):
+        roll.forget(store, "Quux")
+    reader.close()
+    scrubbing.scrub(store, 1)
+    assert b"Quux" not in b"".join(files(store.folder).values())
 
 
 def test_a_refused_message_lets_the_others_by(store):

@@ -21,6 +21,8 @@ class Zone:
     def __post_init__(self) -> None:
         if not (0 <= self.x1 < self.x2 < math.inf and 0 <= self.y1 < self.y2 < math.inf):
             raise ValueError("a zone needs 0 <= x1 < x2 and 0 <= y1 < y2")
+        if max(self.x2, self.y2) > 1 and min(self.x2, self.y2) < 8:
+            raise ValueError("a zone is all in pixels, or all in shares of at most 1")
 
     def shares(self, width: int, height: int) -> "Zone":
         """The zone in shares of a picture of this size."""

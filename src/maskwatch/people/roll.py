@@ -2,12 +2,13 @@
 
 import unicodedata
 
-from maskwatch.core.errors import PersonError
+from maskwatch.core.errors import PersonError, StoreError
 from maskwatch.core.results import Record
-from maskwatch.store import people
+from maskwatch.store import people, scrubbing
 from maskwatch.store.database import Store
 
 LONGEST = 200
+WAIT_SECONDS = 5
 
 
 def clean(name: str) -> str:
@@ -29,7 +30,13 @@ def forget(store: Store, name: str) -> None:
     """Takes a person's name, faces, vectors and snapshots off the disk."""
     name = clean(name)
     with store.writing() as db:
-        was_there = people.remove(db, name)
-    store.scrub(rebuild=True)  # either way, so that asking again finishes what a kill or a full disk cut short
+        if was_there := people.remove(db, name):
+            scrubbing.owe_rebuild(db)
+    try:
+        scrubbing.scrub(store, WAIT_SECONDS)  # either way, so that asking again finishes what was cut short
+    except StoreError as error:
+        raise StoreError(
+            f"deleted, but not yet wiped: {error}. Ask again; a running service also finishes it"
+        ) from error
     if not was_there:
         raise PersonError(f"nobody is enrolled as {name!r}")

@@ -1,6 +1,7 @@
 """A site's settings."""
 
 import hashlib
+import os
 import re
 import unicodedata
 from collections import Counter
@@ -24,19 +25,19 @@ from pydantic import (
 )
 from tzlocal import get_localzone
 
-from maskwatch.core.errors import MediaError
+from maskwatch.core.errors import ConfigError, MediaError
 from maskwatch.core.policy import Policy
 from maskwatch.core.rules import GRACE, Rules, Zone
 from maskwatch.core.secrets import redact
 from maskwatch.core.words import Precision, Runtime
-from maskwatch.media.addresses import is_live
-from maskwatch.media.video import Video
+from maskwatch.media.addresses import is_live, is_url
+from maskwatch.media.video import SCHEMES, Video
 
 PORT = 8470
 
 
 def _beside_config(path: Any, info: ValidationInfo) -> Any:
-    return str(info.context / Path(path).expanduser()) if info.context and isinstance(path, str) else path
+    return str(info.context / os.path.expanduser(path)) if info.context and isinstance(path, str) else path
 
 
 def _no_flag(value: Any) -> Any:
@@ -51,6 +52,15 @@ _Number = Annotated[float, BeforeValidator(_no_flag), Field(ge=0, allow_inf_nan=
 _Days = Annotated[float, BeforeValidator(_no_flag), Field(gt=0)]
 _Port = Annotated[int, BeforeValidator(_no_flag), Field(ge=0, le=65535)]
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+def _machine_zone() -> ZoneInfo:
+    try:
+        return get_localzone()
+    except (LookupError, ValueError) as error:
+        raise ConfigError(
+            "this machine's time zone has no name: set TZ, or the config's timezone, as to \"Europe/Paris\""
+        ) from error
 
 
 def _topic(text: str) -> str:
@@ -80,17 +90,20 @@ class Camera(Table):
     grace: _Number | None = None
     zone: Annotated[list[_Number], Field(min_length=4, max_length=4)] = [0, 0, 1, 1]
     gate: bool = False
-    near: _Number | None = None
+    near: Annotated[_Number, Field(ge=16)] | None = None
     snapshots: bool = False
     identify: bool = False
 
     @field_validator("source")
     @classmethod
     def _exists(cls, source: str, info: ValidationInfo) -> str:
+        if is_url(source) and source.partition("://")[0].lower() not in SCHEMES:
+            raise ValueError(f"unknown kind of address: use {', '.join(SCHEMES)}")
         if is_live(source):
             return source
-        if not Path(path := _beside_config(source, info)).is_file():
-            raise ValueError(f"there is no file {redact(source)}; an address starts with rtsp:// or http://")
+        if not os.path.isfile(path := _beside_config(source, info)):
+            shown = redact(f"as://{source}").removeprefix("as://")  # it may be an address without its scheme
+            raise ValueError(f"there is no file {shown}; an address starts with rtsp:// or http://")
         try:
             Video(path).close()
         except MediaError as error:
@@ -150,7 +163,7 @@ class Webhook(Table):
 class Config(Table):
     host: _Host = "127.0.0.1"
     port: _Port = PORT
-    timezone: ZoneInfo = Field(default_factory=get_localzone)
+    timezone: ZoneInfo = Field(default_factory=_machine_zone)
     policy: Annotated[Policy, _Lower] = Policy.ANY
     grace: _Number = GRACE
     model: Annotated[Path, _Beside] | None = None

@@ -1,5 +1,6 @@
 """From a TOML file and the command line to a `Config`, or to a message that says what to change."""
 
+import hashlib
 import os
 import re
 import tomllib
@@ -71,7 +72,7 @@ def _fault(error: ErrorDetails) -> str:
             return _unknown_key(place)
         case "missing":
             return "missing: add it"
-        case "list_type" | "model_type" if len(place) == 1:
+        case "list_type" | "model_type" if len(place) == 1 or error["type"] == "model_type":
             header = next(name for name in _TABLES if name.strip("[]") == place[0])
             return f"start {'each' if '[[' in header else 'it'} with the line {header}"
         case "list_type" | "too_short" | "too_long" if place[-1] == "zone":
@@ -80,8 +81,8 @@ def _fault(error: ErrorDetails) -> str:
             return error["msg"].removeprefix("Value error, ")
     if place == ("timezone",):
         return f"unknown time zone {value!r}: {_likely(str(value), available_timezones(), 0.5) or 'try Europe/Paris'}"
-    shown = isinstance(value, str | int | float) and place[-1] not in _SECRETS
-    return error["msg"] + (f", not {redact(repr(value))}" if shown else "")
+    is_word = isinstance(value, str | int | float) and re.fullmatch(r"[\w .,+-]{0,40}", str(value))
+    return error["msg"] + (f", not {value!r}" if is_word and place[-1] not in _SECRETS else "")
 
 
 def _checked(table: type[Table], given: dict[str, Any], folder: Path | None, origin: str) -> Any:
@@ -105,10 +106,13 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _name(source: str, taken: list[str]) -> str:
-    if is_webcam(source):
-        name = f"webcam {Path(source).name}"
+    """An address's path may be its secret, so a short hash stands for that."""
+    if is_url(source):
+        host, _, path = redact(source).partition("://")[2].rpartition("@")[2].partition("/")
+        mark = hashlib.sha256(os.fsencode(host + path)).hexdigest()[:4]
+        name = f"{re.split('[:?#]', host)[0] or 'camera'} {mark}"
     else:
-        name = redact(source).split("://")[-1].split("@")[-1].split("?")[0] if is_url(source) else Path(source).stem
+        name = f"webcam {Path(source).name}" if is_webcam(source) else Path(source).stem
     name = name[:90].strip() or "camera"
     alike = [other.lower() for other in taken]
     return next(each for i in range(len(taken) + 1) if (each := f"{name} {i + 1}" if i else name).lower() not in alike)

@@ -9,12 +9,12 @@ from maskwatch.core.errors import StoreError
 from maskwatch.core.results import Record
 from maskwatch.service.problems import Problems
 from maskwatch.service.worker import Worker
-from maskwatch.store import outages, outbox, retention, visits
+from maskwatch.store import outages, outbox, retention, scrubbing, visits
 from maskwatch.store.database import Store
 
 MOST_WAITING, MOST_WAITING_PICTURES = 100_000, 2000
 BATCH = 500
-BEAT_SECONDS, SWEEP_SECONDS = 5, 600
+BEAT_SECONDS, SWEEP_SECONDS, RETRY_SECONDS = 5, 600, 15
 
 
 class Recorder(Worker):
@@ -55,9 +55,14 @@ class Recorder(Worker):
         return 0 if self.waiting or time.monotonic() >= self._sweep_at else BEAT_SECONDS
 
     def _sweep(self) -> None:
-        if not retention.sweep(self.store, time.time()):
-            self.store.scrub()
-            self._sweep_at = time.monotonic() + SWEEP_SECONDS
+        try:
+            if not retention.sweep(self.store, time.time()):
+                scrubbing.scrub(self.store, 0.5)
+                self._sweep_at = time.monotonic() + SWEEP_SECONDS
+            self.problems.report("Deleting", None)
+        except StoreError as error:
+            self._sweep_at = time.monotonic() + RETRY_SECONDS
+            self.problems.report("Deleting", error)
 
     def finish(self) -> None:
         self.flush()

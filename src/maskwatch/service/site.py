@@ -67,7 +67,7 @@ class Site:
             for hook in self.webhooks
             if "gate" in hook.settings.events
         ]
-        self.mqtt = Mqtt(config.mqtt, feeds, self.problems) if config.mqtt else None
+        self.mqtt = Mqtt(config.mqtt, feeds, self.store, self.problems) if config.mqtt else None
         if self.mqtt:
             self.relays.append(GateRelay("MQTT, gates", self.problems, feeds, self.mqtt.send_gate))
             self.mqtt.on_fresh_start = self.relays[-1].start_afresh

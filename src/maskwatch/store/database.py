@@ -96,17 +96,6 @@ class Store:
             db.execute("BEGIN IMMEDIATE")
             yield db
 
-    def scrub(self, rebuild: bool = False) -> None:
-        """Takes deleted rows off the disk. Deleting zeroes them, but the log keeps earlier copies of their pages.
-
-        `rebuild` also clears the copies that SQLite leaves in a page's spare room when it moves rows.
-        """
-        with self.reading() as db:
-            if rebuild:
-                db.execute("VACUUM")
-            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                raise StoreError(f"another program is reading {self.path}, so deleted rows are still in its log")
-
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()

@@ -59,6 +59,11 @@ def page(db: Connection, wanted: Filter, limit: int) -> list[Record]:
     ]
 
 
+def person(db: Connection, visit: int) -> str | None:
+    query = "SELECT name FROM visits JOIN people ON person = people.id WHERE visits.id = ?"
+    return str(row[0]) if (row := db.execute(query, (visit,)).fetchone()) else None
+
+
 def snapshot(db: Connection, visit: int) -> bytes | None:
     row = db.execute("SELECT jpeg FROM snapshots WHERE visit = ?", (visit,)).fetchone()
     return bytes(row[0]) if row else None

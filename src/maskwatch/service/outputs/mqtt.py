@@ -2,6 +2,7 @@
 
 import json
 import ssl
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -12,7 +13,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from maskwatch.core.errors import ConfigError
+from maskwatch.core.errors import ConfigError, StoreError
 from maskwatch.core.results import Record
 from maskwatch.service import config
 from maskwatch.service.feed import Feed
@@ -20,6 +21,8 @@ from maskwatch.service.outputs import discovery
 from maskwatch.service.outputs.gates import gate_record
 from maskwatch.service.problems import Problems
 from maskwatch.service.worker import Worker
+from maskwatch.store import visits
+from maskwatch.store.database import Store
 
 KEEP_ALIVE, MOST_QUEUED = 10, 10_000
 ANSWER_SECONDS = 0.5
@@ -29,9 +32,10 @@ STATE = ("online", "reason", "recording", "people", "failing")
 class Mqtt(Worker):
     """Publishes whatever state differs from what the broker was last told. The client reconnects by itself."""
 
-    def __init__(self, settings: config.Mqtt, feeds: list[Feed], problems: Problems) -> None:
+    def __init__(self, settings: config.Mqtt, feeds: list[Feed], store: Store, problems: Problems) -> None:
         super().__init__("MQTT", problems)
         self.settings, self.feeds, self.prefix = settings, feeds, settings.prefix
+        self.store, self.visits = store, deque[tuple[Feed, Record]](maxlen=MOST_QUEUED)
         self.told: dict[str, str] = {}
         self.on_fresh_start: Callable[[], None] = lambda: None
         self._described: tuple[list[bool], dict[str, Record | None]] | None = None
@@ -93,14 +97,27 @@ class Mqtt(Worker):
             if told.get(topic) != payload and self.client.is_connected():
                 self.client.publish(topic, payload, retain=True)
                 told[topic] = payload
+        self._send_visits()
         return 0.25
 
+    def _send_visits(self) -> None:
+        """They wait here, not in the client, so that a name which is forgotten meanwhile is not sent."""
+        while self.visits and self.client.is_connected():
+            feed, record = self.visits.popleft()
+            person = None
+            if record["person"]:
+                with suppress(StoreError), self.store.reading() as db:
+                    person = visits.person(db, record["id"])
+            self.client.publish(f"{self.prefix}/{feed.id}/visit", json.dumps(record | {"person": person}), qos=1)
+
     def finish(self) -> None:
+        self._send_visits()
         self._confirmed(f"{self.prefix}/status", "offline", retain=True)
         self.client.disconnect()
 
     def send_visit(self, feed: Feed, record: Record) -> None:
-        self.client.publish(f"{self.prefix}/{feed.id}/visit", json.dumps(record), qos=1)
+        self.visits.append((feed, record))
+        self.wake()
 
     def send_gate(self, feed: Feed) -> bool | None:
         """What is written to a hung broker waits in its socket, so "open" follows only on a prompt answer."""

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import hmac
 import json
+import ssl
 import time
 import uuid
 
@@ -20,10 +21,12 @@ from maskwatch.store import outbox
 from maskwatch.store.database import Store
 
 SECONDS, GATE_SECONDS = 10, 1
+AWAY = (401, 404, 408, 429, 502, 503, 504)
+"""Answers that any other message would get too."""
 
 
 class RefusedError(MaskwatchError):
-    """The receiver answered, but not with 2xx."""
+    """The receiver is there, and does not take a message."""
 
 
 class Webhook(Worker):
@@ -33,18 +36,24 @@ class Webhook(Worker):
         super().__init__(f"Webhook {number} ({settings.url.host})", problems)
         self.settings, self.store = settings, store
         self.key = hashlib.sha256(str(settings.url).encode()).hexdigest()[:32]
-        self.client = httpx.Client(headers={"Content-Type": "application/json", "User-Agent": "maskwatch"})
+        headers = {"Content-Type": "application/json", "User-Agent": "maskwatch"}
+        # A proxy that the environment names for the internet must not get a site's visits.
+        self.client = httpx.Client(headers=headers, trust_env=False, verify=ssl.create_default_context())
+        self._delivered: str | None = None
+        """So that a store which cannot note a delivery does not cause it to be repeated."""
 
     def step(self) -> float:
         with self.store.reading() as db:
             message = outbox.first(db, self.key)
         if message:
             try:
-                self._post(message.id, message.record, SECONDS)
+                if message.id != self._delivered:
+                    self._post(message.id, message.record, SECONDS)
             except RefusedError:
                 with self.store.writing() as db:
                     outbox.note_refused(db, message)
                 raise
+            self._delivered = message.id
             with self.store.writing() as db:
                 outbox.remove(db, message)
         self.recovered()
@@ -64,7 +73,9 @@ class Webhook(Worker):
                 "POST", str(self.settings.url), content=body, headers=headers, timeout=seconds
             ) as r:
                 if not r.is_success:
-                    raise RefusedError(f"the receiver answers {r.status_code}; trying again")
+                    raise (MaskwatchError if r.status_code in AWAY else RefusedError)(
+                        f"the receiver answers {r.status_code}; trying again"
+                    )
         except httpx.HTTPError as error:
             raise MaskwatchError(
                 f"cannot reach the receiver ({str(error) or type(error).__name__}); trying again"

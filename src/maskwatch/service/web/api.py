@@ -63,7 +63,15 @@ async def check(request: Request, query: Annotated[shapes.CheckQuery, Query()], 
     return JSONResponse(await served.on_a_core(work))
 
 
+def _check_camera(served: Served, query: shapes.Period) -> None:
+    """A misspelt name must not look like a camera that saw nobody."""
+    with served.store.reading() as db:
+        if query.camera not in (None, *served.site.feeds, *outages.cameras(db)):
+            raise HTTPException(422, f"camera: none is named {query.camera!r}")
+
+
 def visit_page(served: Served, query: shapes.PageQuery) -> Record:
+    _check_camera(served, query)
     with served.store.reading() as db:
         found = visits.page(db, query.to_filter(served.zone, query.before), query.limit + 1)
     return {"visits": found[: query.limit], "next": found[-2]["id"] if len(found) > query.limit else None}
@@ -78,6 +86,7 @@ def list_visits(query: Annotated[shapes.PageQuery, Query()], served: Context) ->
 @router.get("/visits.csv", **gives("text/csv"))
 def export_visits(query: Annotated[shapes.VisitQuery, Query()], served: Context) -> Response:
     """Every visit that the filters pass, as CSV, with times in the site's time zone."""
+    _check_camera(served, query)
 
     def chunks() -> Iterator[str]:
         text, before = io.StringIO(), None
@@ -114,6 +123,7 @@ def snapshot(visit: shapes.Id, served: Context) -> Response:
 
 
 def _period(query: shapes.Period, served: Served) -> tuple[float, float]:
+    _check_camera(served, query)
     until = shapes.seconds(query.until, served.zone)
     until = time.time() if until is None else until
     since = shapes.seconds(query.since, served.zone)

@@ -1,6 +1,6 @@
 """What the API takes and gives, for validation and for its OpenAPI description."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from maskwatch.core.policy import Policy
 from maskwatch.core.words import Kind, Verdict, Wear
+from maskwatch.people import roll
 from maskwatch.service.statistics import Step
 from maskwatch.store.visits import Filter
 
@@ -16,12 +17,15 @@ Id = Annotated[int, Field(ge=1, lt=2**63)]
 
 
 def _in_range(moment: datetime) -> datetime:
+    if 0 < moment.replace(tzinfo=UTC).timestamp() < 1e8:  # as 20270105 would be read
+        raise ValueError("write a date as 2027-01-05")
     if not 1970 <= moment.year < 3000:
         raise ValueError("the year must lie between 1970 and 2999")
     return moment
 
 
 Moment = Annotated[datetime, AfterValidator(_in_range)]
+Name = Annotated[str, AfterValidator(roll.clean)]
 _MOMENT = "ISO 8601 or Unix seconds. Without an offset, it is in the site's time zone."
 
 
@@ -42,7 +46,7 @@ class Query(BaseModel):
 
 
 class Period(Query):
-    camera: str | None = Field(None, description="A camera's name.")
+    camera: Name | None = Field(None, description="A camera's name.")
     since: Moment | None = Field(None, description=_MOMENT)
     until: Moment | None = Field(None, description="As `since`.")
 
@@ -54,7 +58,7 @@ class StatisticsQuery(Period):
 class VisitQuery(Period):
     verdict: Verdict | None = None
     wear: Wear | None = None
-    person: str | None = None
+    person: Name | None = None
 
     def to_filter(self, zone: ZoneInfo, before: int | None = None) -> Filter:
         since, until = seconds(self.since, zone), seconds(self.until, zone)
