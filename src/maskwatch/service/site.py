@@ -8,11 +8,13 @@ from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 
+import numpy as np
+
 from maskwatch.core.boxes import Pixels
 from maskwatch.core.cores import map_in_order, usable_cores
 from maskwatch.core.errors import StoreError
 from maskwatch.core.results import Record
-from maskwatch.media.photos import SAMPLE
+from maskwatch.media.photos import SAMPLE, read_photo
 from maskwatch.people.gallery import Gallery
 from maskwatch.service.config import Camera, Config
 from maskwatch.service.feed import Feed
@@ -102,6 +104,12 @@ class Site:
             if self.mqtt:
                 self.mqtt.send_visit(self.feeds[record["camera"]], record)
 
+    def _warm_up(self) -> None:
+        """A model is compiled for another core when two threads first want it at once. A busy camera would wait."""
+        photo, xyxy, cores = read_photo(SAMPLE), np.tile([0.0, 0, 99, 99], (8, 1)), usable_cores()
+        list(map_in_order(self.checker.finder.find, [photo] * 4 * cores, cores))
+        list(map_in_order(partial(self.checker.reader.read, photo), [xyxy] * 4 * cores, cores))
+
     @contextmanager
     def running(self) -> Iterator[None]:
         """On leaving, gates close and open visits are stored before the outputs stop."""
@@ -111,8 +119,8 @@ class Site:
             [*self.webhooks, *filter(None, [self.mqtt])],
         ]
         with self._alone():
-            if len(self.feeds) > usable_cores():  # else all would wait while the models are compiled for each core
-                list(map_in_order(self.checker.check, [SAMPLE] * 2 * usable_cores(), usable_cores()))
+            if len(self.feeds) > 2 * usable_cores():
+                self._warm_up()
             for stage in reversed(stages):
                 for worker in stage:
                     worker.thread.start()
