@@ -1,11 +1,13 @@
 import sqlite3
 import stat
 import time
+from contextlib import closing
 from datetime import datetime
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import pytest
+from conftest import ROOT
 
 from maskwatch.core.errors import StoreError
 from maskwatch.people import roll
@@ -69,6 +71,20 @@ def test_a_migration_keeps_the_visits_and_a_failed_one_changes_nothing(store, mo
     monkeypatch.setattr(schema, "MIGRATIONS", [*released, step])
     assert stored(Store(store.folder)) == [before]
     assert sqlite3.connect(store.path).execute("PRAGMA user_version").fetchone() == (len(released) + 1,)
+
+
+@pytest.mark.parametrize("dump", sorted((ROOT / "tests" / "stored").glob("schema-*.sql")), ids=lambda path: path.stem)
+def test_a_store_of_each_released_schema_opens_whole(tmp_path, dump):
+    with closing(sqlite3.connect(tmp_path / "maskwatch.db")) as db:
+        db.executescript(dump.read_text(encoding="utf-8"))
+    store = Store(tmp_path)
+    [kept] = stored(store, person="Zoë")
+    assert (kept["camera"], kept["start"], kept["verdict"]) == ("door", 1_800_000_000, "fail")
+    assert statistics.summarise(store, [1_800_000_000, 1_800_003_600])["failed"] == 1
+    with store.reading() as db:
+        assert (visits.snapshot(db, kept["id"]), people.first_png(db, 1)) == (b"jpeg", b"png")
+        assert outbox.first(db, "receiver").record == kept
+        assert (retention.chosen(db)["days"], outages.between(db, 0, 2e9)[0]["reason"]) == (30, "lost")
 
 
 def test_filters(store):
