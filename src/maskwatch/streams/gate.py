@@ -9,6 +9,7 @@ from maskwatch.core.events import GateChange
 from maskwatch.core.policy import Policy
 from maskwatch.core.words import Verdict, Wear
 from maskwatch.streams.tracks import Track
+from maskwatch.vision.reader import HeadsReader
 from maskwatch.vision.stages import Reader
 
 NEAR_SHARE, LEAST_NEAR = 0.1, 24
@@ -21,7 +22,8 @@ STALL = 0.45
 
 
 def check_model(reader: Reader) -> None:
-    if Wear.COVERED not in reader.taught:
+    # A paper's classifier may have met a few hands, yet passes many of them, and badly worn masks too.
+    if not isinstance(reader, HeadsReader) or Wear.COVERED not in reader.taught:
         raise ModelError("this model cannot tell a hand or other covering from a mask, so it must not work a gate")
 
 
