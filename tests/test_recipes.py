@@ -102,9 +102,17 @@ def test_every_recipe_trains_exports_and_runs(recipe, portraits, masked, tmp_pat
     assert {part.role for _, part in exported} <= {network["role"] for network in report["networks"]}
     [photo] = records(invoke("check", portraits / "faces/val/1.png", "--model", out, "--json"))
     assert photo["type"] == "photo"
+    if part.role == "reader":
+        with pytest.raises(ModelError, match="must not work a gate"):
+            invoke("check", SAMPLE, "--model", out, "--gate")
     if part.role in ("reader", "namer"):  # so the bundled finder found the face
         [face] = photo["faces"]
         assert face["person" if part.role == "namer" else "wear"] in part.classes
+
+
+def test_random_weights_are_not_frozen():
+    frozen = [training.stages("cascade", "cpu", changes, "v3a")[0][1].frozen for changes in ({}, {"pretrained": "no"})]
+    assert frozen[0] > frozen[1] == 0
 
 
 def test_a_papers_model_follows_a_video_and_is_scored(portraits, masked, tmp_path):
@@ -122,8 +130,16 @@ def test_a_papers_model_follows_a_video_and_is_scored(portraits, masked, tmp_pat
         invoke("check", tmp_path / "a.mp4", "--model", out, "--gate")
     with pytest.raises(MaskwatchError, match="began with aware=False"):
         train("maskdetect", portraits, out, settings=["aware=yes"])
+    with pytest.raises(MaskwatchError, match="began with no trained weights"):
+        train("maskdetect", portraits, out, "--start", aware)
     with pytest.raises(MaskwatchError, match="already holds a reader"):
         train("deepmasknet", portraits, out)
+    (portraits / "faces/train.csv").write_text((portraits / "faces/train.csv").read_text().replace("cloth", ""))
+    with pytest.raises(MaskwatchError, match="began with other labels"):
+        train("maskdetect", portraits, out)
+    (out / "maskdetect.plan.json").unlink()  # as version 0.1 left a run
+    with pytest.raises(MaskwatchError, match="already holds a reader"):
+        train("maskdetect", portraits, out, "--start", aware)
     with pytest.raises(MaskwatchError, match="holds no deepmasknet"):
         train("deepmasknet", portraits, tmp_path / "other", "--start", out)
 

@@ -112,6 +112,8 @@ class Portraits:
                 for label in example.labels:
                     if not label.ignored and boxes.sizes(label.xyxy)[1] >= SMALLEST:
                         self.pools[_pool(label, examples is scenes)].append((example.image, label))
+                        if label.kind and examples is scenes:  # a user's export has scenes only
+                            self.pools["portrait kind"].append((example.image, label))
         self.bare = [
             face for face in self.pools["portrait no_mask"] + self.pools["scene no_mask"] if _is_frontal(face[1])
         ]

@@ -34,7 +34,7 @@ def _annotation(image: int, label: Label) -> dict[str, Any]:
 def _write_scenes(photos: list[Photo], path: Path) -> None:
     coco = {
         "categories": [{"id": i, "name": name} for i, name in enumerate(MEANINGS)],
-        "images": [{"id": i, "file_name": str(photo.path.absolute())} for i, photo in enumerate(photos)],
+        "images": [{"id": i, "file_name": str(photo.path.resolve())} for i, photo in enumerate(photos)],
         "annotations": [_annotation(i, label) for i, photo in enumerate(photos) for label in photo.labels],
     }
     path.write_text(json.dumps(coco))
@@ -48,7 +48,7 @@ def _write_table(photos: list[Photo], path: Path) -> None:
             for label in photo.labels:
                 notes = [getattr(label, name) for name in table.NOTES]
                 points = [] if label.landmarks is None else label.landmarks.ravel().tolist()
-                rows.writerow([photo.path.absolute(), label.wear or FACE, *label.xyxy, *notes, *points])
+                rows.writerow([photo.path.resolve(), label.wear or FACE, *label.xyxy, *notes, *points])
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """A whole training run: from a data folder to a model folder."""
 
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ from maskwatch.lab.plans import Plan, Setup
 from maskwatch.lab.recipes.base import Recipe
 from maskwatch.lab.trained import load_weights, parts, read_record
 from maskwatch.media.progress import stderr
-from maskwatch.vision.models import MANIFEST, roles_of
+from maskwatch.vision.models import BUNDLED, MANIFEST, roles_of
 
 Stage = tuple[type[Recipe], Plan]
 
@@ -44,24 +45,32 @@ def stages(system: str, budget: str, changes: Mapping[str, object], only: str | 
     return found
 
 
-def _check_folder(recipe: type[Recipe], plan: Plan, out: Path) -> None:
-    """Refuses to overwrite another model, or to resume a run that had other settings."""
+def _origin(data: Path, start: Path | None) -> dict[str, str]:
+    """What a run learns from, besides its settings."""
+    labels = b"".join(path.read_bytes() for form in ("json", "csv") for path in sorted(data.glob(f"*/train.{form}")))
+    weights = "no trained weights" if not start else "the bundled weights" if start == BUNDLED else str(start.resolve())
+    return {"labels": hashlib.sha256(labels).hexdigest(), "start": weights}
+
+
+def _check_folder(recipe: type[Recipe], plan: Plan, origin: dict[str, str], start: Path | None, out: Path) -> None:
+    """Refuses to overwrite another model, or to resume a run that had other settings, labels or first weights."""
     resumed, notes = (out / f"{recipe.name}.checkpoint").exists(), out / f"{recipe.name}.plan.json"
     held = (out / MANIFEST).exists() and recipe.role in roles_of(out)
-    if held and not (resumed and read_record(out, recipe.role)["recipe"] == recipe.name):
+    before = json.loads(notes.read_bytes()) if resumed and notes.exists() else {}
+    may_resume = resumed and (not start or "start" in before)
+    if held and not (may_resume and read_record(out, recipe.role)["recipe"] == recipe.name):
         raise MaskwatchError(f"{out} already holds a {recipe.role}, with no checkpoint to resume; choose another --out")
-    if resumed and notes.exists():
-        before = json.loads(notes.read_bytes())
-        for key, value in plan.model_dump(mode="json", exclude=plan.free).items():
-            if before.get(key, value) != value:
-                raise MaskwatchError(f"the run in {out} began with {key}={before[key]}; repeat that, or change --out")
+    for key, value in (plan.model_dump(mode="json", exclude=plan.free) | origin).items():
+        if before.get(key, value) != value:
+            began = {"labels": "other labels", "start": before[key]}.get(key, f"{key}={before[key]}")
+            raise MaskwatchError(f"the run in {out} began with {began}; repeat that, or change --out")
 
 
 def run(todo: Sequence[Stage], data: Path, out: Path, *, start: Path | None, device: str | None, threads: int) -> None:
     """Trains or resumes each network, and exports it to the model folder `out`. `start` has weights to begin with."""
-    device = _device(device)
+    device, origin = _device(device), _origin(data, start)
     for kind, plan in todo:
-        _check_folder(kind, plan, out)
+        _check_folder(kind, plan, origin, start, out)
         if start and (kind.role not in roles_of(start) or read_record(start, kind.role)["recipe"] != kind.name):
             raise MaskwatchError(f"{start} holds no {kind.name} to start from")
     torch.set_num_threads(threads)
@@ -74,8 +83,10 @@ def run(todo: Sequence[Stage], data: Path, out: Path, *, start: Path | None, dev
         if start:
             load_weights(recipe.net, start, recipe.role)
         out.mkdir(parents=True, exist_ok=True)
-        (out / f"{recipe.name}.plan.json").write_text(plan.model_dump_json(indent=2))
+        (out / f"{recipe.name}.plan.json").write_text(json.dumps(plan.model_dump(mode="json") | origin, indent=2))
         net = train(recipe, out, Settings(recipe.steps, device, workers=0 if device == "cpu" else threads - 1))
         recipe.finish(net, out)
         export(net, recipe, out)
         del recipe  # with its photos, before the next part reads its own
+    if others := sorted(roles_of(out) - {kind.role for kind, _ in todo}):
+        stderr.print(f"{out} also holds an earlier {' and '.join(others)}, which will run with it")

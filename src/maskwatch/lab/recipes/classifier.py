@@ -1,9 +1,9 @@
 """What the papers' classifiers of face crops share."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import torch
@@ -49,6 +49,11 @@ class TransferPlan(ClassifierPlan):
     """How many of the first convolutions do not learn."""
     dropout: Share = 0
 
+    def changed(self, changes: Mapping[str, object]) -> Self:
+        """A budget's frozen layers are for ImageNet's weights: random ones must learn."""
+        plan = super().changed(changes)
+        return plan if plan.pretrained or "frozen" in changes else plan.model_copy(update={"frozen": 0})
+
 
 class ClassifierRecipe(Recipe):
     """By default, of mask or not."""
@@ -88,7 +93,7 @@ class ClassifierRecipe(Recipe):
                 f"`mask` faces{' of a medical kind' * bool(self.kind)}" if Wear.MASK in self.classes else "one class"
             )
             raise DataError(
-                f"{self.name} needs {wanted} and another class; in {data} it can use {dict(found) or 'none'}"
+                f"{self.name} needs {wanted} and another class; in this data it can use {dict(found) or 'none'}"
             )
         self.val = [
             (self._cut(example, label), self.classes.index(name), label)
