@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -10,6 +11,7 @@ from maskwatch.core import boxes
 from maskwatch.core.errors import DataError
 from maskwatch.core.words import Split
 from maskwatch.lab.datasets import DataSet
+from maskwatch.lab.datasets.splits import split_named
 
 BOX = [10, 20, 50, 60]
 
@@ -225,3 +227,29 @@ def test_an_emptied_coco_file_is_not_a_missing_split(tmp_path):
     put(export(tmp_path, "roboflow coco", {"train": numbered(5), "valid": []}) / "valid/_annotations.coco.json", "")
     with pytest.raises(DataError, match=r"coco\.json: Invalid JSON"):
         read(tmp_path, Split.TRAIN)
+
+
+def test_a_split_is_known_however_its_folder_is_spelt():
+    names = ("TestSet", "testset", "testImages", "TEST", "Val_Data", "trainingdata", "contest", "trainval")
+    assert [split_named([name]) for name in names] == ["test"] * 4 + ["val", "train", None, None]
+
+
+def test_one_coco_file_keeps_its_test_folder_out_and_queries_face(tmp_path):
+    def write(*classes):
+        coco = {
+            "categories": [{"id": i, "name": name} for i, name in enumerate(classes)],
+            "images": [{"id": i, "file_name": file} for i, file in enumerate(files)],
+            "annotations": [{"image_id": i, "category_id": i % 2, "bbox": [0, 0, 9, 9]} for i in range(3)],
+        }
+        (tmp_path / "all.json").write_text(json.dumps(coco))
+        return tmp_path / "all.json"
+
+    files = [f"{split}/{split}.png" for split in ("train", "val", "test")]
+    for file in files:
+        (tmp_path / file).parent.mkdir()
+        Image.new("RGB", (20, 20)).save(tmp_path / file)
+    labelled = DataSet(write("mask", "no_mask"))
+    assert [entry.photo.path.stem for entry in labelled.split(Split.TRAIN)] == ["train"]
+    assert len(labelled.to_score()) == 3
+    with pytest.raises(DataError, match="may mean a bare face"):
+        DataSet(write("mask", "face"))

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter
 
+from maskwatch.core.words import Wear
 from maskwatch.lab.datasets import names
 from maskwatch.lab.datasets.labels import Label, Photo
 from maskwatch.lab.datasets.reading import Entry, Reading, read_text
@@ -69,9 +70,8 @@ def read_coco(path: Path, locate: Callable[[str], Path], reading: Reading) -> li
         if len(set(ids)) < len(ids):
             raise ValueError(f"two {sort} have the id {Counter(ids).most_common(1)[0][0]}")
     categories = {category.id: category.name for category in coco.categories}
-    if names.FACE in (listed := set(map(names.key, categories.values()))) and listed <= set(
-        map(names.key, names.MEANINGS)
-    ):
+    listed = set(map(names.key, categories.values()))
+    if {names.FACE, names.key(Wear.NO_MASK)} <= listed <= set(map(names.key, names.MEANINGS)):
         reading.mapping.setdefault(names.FACE, names.FACE)  # the file speaks maskwatch's own words
     labels: dict[int | str, list[Label]] = {image.id: [] for image in coco.images}
     spoilt = set[str]()

@@ -13,6 +13,7 @@ from maskwatch.lab.datasets.album import Album
 from maskwatch.lab.datasets.labels import Label, Photo
 from maskwatch.lab.datasets.reading import Entry, Reading
 from maskwatch.lab.datasets.splits import split_named
+from maskwatch.media.progress import stderr
 from maskwatch.vision.checker import Checker
 
 
@@ -33,13 +34,18 @@ def read_folders(album: Album, reading: Reading) -> list[Entry]:
     ):
         return []  # photos in a folder, with no labels
     entries, place = [], partial(_on_largest_face, Checker(precision="float"))
+    unknown = set[tuple[str, str]]()
     for path, folders in paths.items():
         name, *inner = folders[shared:]
         labels = reading.label(name, path.parent, np.zeros(4))
+        unknown |= {(name, folder) for folder in inner if names.key(folder) not in reading.words}
         for word in filter(None, (reading.words.get(names.key(folder)) for folder in inner)):
             wear, kind = names.MEANINGS.get(word, (None, None))
             more = {"kind": kind} if kind else {"wear": wear} if wear else {}
             labels = [replace(label, **more) for label in labels if word != names.SKIP]
         if labels:
             entries.append(Entry(path.parent, Photo(path, labels, portrait=True), place=place))
+    if unknown:
+        shown = ", ".join("/".join(pair) for pair in sorted(unknown)[:5]) + ", ..." * (len(unknown) > 5)
+        stderr.print(f"These folders take the class of the one around them; --class NAME=WORD gives another: {shown}")
     return entries

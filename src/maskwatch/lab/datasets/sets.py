@@ -1,5 +1,6 @@
 """A data set: a label file, or a folder as a labelling tool exported it."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -85,6 +86,10 @@ class DataSet:
             raise DataError(f"{path}: name the folder that holds the whole export, unzipped")
         else:
             self.entries = self._read_one(path, photos)
+            for photo in (entry.photo.path for entry in self.entries):
+                self.claims[photo].append(
+                    splits.split_named(Path(os.path.relpath(photo, photos or path.parent)).parts[:-1])
+                )
         if not self.entries:
             self.reading.finish()
             raise DataError(f"{path} lists no photo" if path.is_file() else f"{path} holds no labels: {FORMATS}")
@@ -185,8 +190,8 @@ class DataSet:
         return None if split is Split.TRAIN else split
 
     def to_score(self, name: Split | None = None, workers: int = 1) -> list[Photo]:
-        """The photos of the named split, else of the held-out one, else all."""
-        if name := name or self.held_out():
+        """The photos of the named split, else of a folder's held-out one, else all."""
+        if name := name or (None if self.path.suffix.lower() in (".json", ".csv") else self.held_out()):
             stderr.print(f"Scoring the {name} split")
         elif self.path.is_dir():
             stderr.print("Scoring every photo. For a model that was trained on them, add --split val")

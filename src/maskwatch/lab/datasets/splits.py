@@ -17,9 +17,10 @@ HELD_OUT = 5
 
 
 def split_named(names: Iterable[str]) -> Split | None:
-    """The split of the last of `names` to hold one, as `valid`, `obj_train_data` and `instances_val2017` do."""
+    """The split of the last of `names` to hold one, as `TestSet`, `obj_train_data` and `instances_val2017` do."""
     for name in reversed(list(names)):
-        if len(splits := {_NAMES[word] for word in re.findall("[a-z]+", name.casefold()) if word in _NAMES}) == 1:
+        words = (re.sub("(data|set|images)+$", "", word.lower()) for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name))
+        if len(splits := {_NAMES[word] for word in words if word in _NAMES}) == 1:
             return splits.pop()
     return None
 
