@@ -1,4 +1,5 @@
 PYTHON ?= python3
+MAKEFLAGS += --jobs=3
 
 .PHONY: demo test debian-packages
 
@@ -9,7 +10,7 @@ test: .venv/dev .venv/mediamtx debian-packages
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
-	PATH="$(CURDIR)/.venv/mediamtx/bin:$$PATH" .venv/bin/pytest
+	PATH="$(CURDIR)/.venv/mediamtx/bin:$$PATH" .venv/bin/pytest --numprocesses 2 --dist loadfile
 
 .venv/bin/pip:
 	$(PYTHON) -m venv .venv
@@ -19,7 +20,7 @@ test: .venv/dev .venv/mediamtx debian-packages
 	touch $@
 
 .venv/dev: pyproject.toml | .venv/bin/pip
-	.venv/bin/pip install --editable '.[dev]'
+	.venv/bin/pip install --no-compile --editable '.[dev]'
 	touch $@ .venv/base
 
 # The RTSP server for the live-camera tests, which are skipped without it.
