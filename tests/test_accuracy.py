@@ -7,6 +7,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
+import recognition
 from conftest import invoke, records
 
 from maskwatch.lab.datasets import Label, Photo, read_labels, read_pixels
@@ -64,3 +65,11 @@ def test_eval_agrees_with_the_data_sets_own_scorer(data, labels):
     theirs = json.loads(subprocess.run(scorer, input=output, capture_output=True, text=True, check=True).stdout)
     ours = evaluate(labels)
     assert {key: ours[key] for key in theirs} == theirs
+
+
+def test_recognition(data, tmp_path):
+    found = recognition.figures(data / "people", tmp_path, ("mfr2",))
+    own, more = found["mfr2"], found["mfr2 among more"]
+    assert (own["probes"], own["strangers"], more["enrolled"]) == (170, 83, own["enrolled"] + 1000)
+    assert found["pairs"] >= 90 and own["rank 1"] >= 70 and own["named"] >= 35
+    assert own["misnamed"] <= 1 and more["misnamed"] < 2
