@@ -190,6 +190,6 @@ class YoloRecipe(Recipe):
             **self.plan.model_dump(include={"size", "adaptive", "reach"}),
             "anchors": self.anchors.tolist(),
             "wears": WEARS,
-            "threshold": 0.05,
+            "threshold": 0.25,
             "min_score": 0.45,
         }
