@@ -10,7 +10,7 @@ test: .venv/dev .venv/mediamtx debian-packages
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
-	PATH="$(CURDIR)/.venv/mediamtx/bin:$$PATH" .venv/bin/pytest --numprocesses 2 --dist loadfile
+	PATH="$(CURDIR)/.venv/mediamtx/bin:$$PATH" OMP_WAIT_POLICY=PASSIVE .venv/bin/pytest --numprocesses 2 --dist loadfile
 
 .venv/bin/pip:
 	$(PYTHON) -m venv .venv

@@ -128,6 +128,8 @@ def test_a_papers_model_follows_a_video_and_is_scored(portraits, masked, tmp_pat
     assert (figures["found"], figures["confusion"]["mask"]["incorrect"]) == (100, 0)
     with pytest.raises(ModelError, match="must not work a gate"):
         invoke("check", tmp_path / "a.mp4", "--model", out, "--gate")
+    with pytest.raises(ModelError, match="no landmarks"):
+        invoke("check", SAMPLE, "--model", out, "--identify", "--data", tmp_path / "site")
     with pytest.raises(MaskwatchError, match="began with aware=False"):
         train("maskdetect", portraits, out, settings=["aware=yes"])
     with pytest.raises(MaskwatchError, match="began with no trained weights"):
