@@ -78,6 +78,8 @@ def test_check_gives_the_librarys_record(service, checker):
     answer = service.http.post("/api/v1/check", content=SAMPLE.read_bytes()).json()
     assert answer == checker.check(SAMPLE).to_record("upload")
     shapes.Photo.model_validate(answer)
+    for query in ("policy=n95", "polcy=any"):
+        assert service.http.post(f"/api/v1/check?{query}", content=SAMPLE.read_bytes()).status_code == 422
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,9 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, StreamingResponse
+from pydantic import ValidationError
 
 from maskwatch.core.results import Record
 from maskwatch.core.spreadsheet import start_table
@@ -38,15 +40,26 @@ def gives(kind: str) -> dict[str, Any]:
     return {"response_class": Response, "responses": {200: {"content": {kind: _BINARY}}}}
 
 
+_CHECK_FIELDS = shapes.CheckQuery.model_json_schema(ref_template="#/components/schemas/{model}")["properties"]
+
+
 @router.post(
     "/check",
     response_model=shapes.Photo,
-    openapi_extra={"requestBody": {"required": True, "content": {"image/*": _BINARY}}},
+    openapi_extra={
+        "parameters": [{"name": name, "in": "query", "schema": schema} for name, schema in _CHECK_FIELDS.items()],
+        "requestBody": {"required": True, "content": {"image/*": _BINARY}},
+    },
 )
-async def check(request: Request, query: Annotated[shapes.CheckQuery, Query()], served: Context) -> Response:
+async def check(request: Request) -> Response:
     """Judges the faces in a photo. The body is the file itself, of up to 50 MB. Nothing of it is stored."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise HTTPException(415, "send the file itself as the body, as curl --data-binary @FILE does")
+    try:  # FastAPI's own handling of parameters would cost a twentieth of the rate on small photos
+        query = shapes.CheckQuery.model_validate(dict(request.query_params))
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from error
+    served: Served = request.app.state.served
     body = await request.body()
 
     def work() -> Record:
