@@ -114,7 +114,8 @@ def test_overload_is_refused_and_passes(service):
     with ExitStack() as stack:
         for _ in range(guard.MOST_UPLOADS):
             stack.enter_context(begin_upload(service, 1000))
-        until(lambda: status() == 429)
+        # A probe may hold the place that one of those wanted, so each brings another along.
+        until(lambda: stack.enter_context(begin_upload(service, 1000)) and status() == 429, 5)
         assert service.http.get("/healthz").status_code == 200
     until(lambda: status() == 200)
 

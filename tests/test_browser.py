@@ -30,6 +30,7 @@ def service(tmp_path_factory, clips):
 
 def sign_in(page, service):
     page.goto(service.url)
+    expect(page.get_by_label("Token")).to_be_focused()
     page.keyboard.type(TOKEN)
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Live")).to_be_visible()
