@@ -11,17 +11,27 @@ GREY = 114
 """What lies beyond a picture's edge."""
 
 
-def resize(image: Pixels, width: int, height: int) -> Pixels:
+def resize(image: Pixels, width: int, height: int, out: Pixels | None = None) -> Pixels:
     """Scales a picture at a cost that depends on the output's size alone.
 
     Bilinear sampling aliases below half size and area averaging reads every pixel, so a strong reduction samples at
     twice the size and averages that.
     """
-    if image.shape[:2] == (height, width):
+    if out is None and image.shape[:2] == (height, width):
         return image
     if image.shape[1] > 2 * width:
         image = cv2.resize(image, (2 * width, 2 * height))
-    return cv2.resize(image, (width, height))
+    return cv2.resize(image, (width, height), out)
+
+
+def resize_onto(image: Pixels, width: int, height: int, across: int, down: int) -> Pixels:
+    """Scales a picture into the top left corner of a grey canvas."""
+    if (width, height) == (across, down):
+        return resize(image, width, height)
+    canvas = np.empty((down, across, 3), np.uint8)
+    canvas[height:] = canvas[:height, width:] = GREY
+    resize(image, width, height, canvas[:height, :width])
+    return canvas
 
 
 def placement(

@@ -12,6 +12,7 @@ import numpy as np
 
 from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.vision import align
+from maskwatch.vision.models import files_of
 from maskwatch.vision.runtimes import Backend
 
 METHOD = "mean with the mirror image, at unit length"
@@ -57,7 +58,7 @@ class Embedder:
     def load(cls, folder: Path | None, backend: Backend) -> Self:
         """A model folder's, or the bundled one."""
         network, record = backend.load(folder, "embedder", ("side", "corner", "length", "threshold", "cohort"))
-        mark = fingerprint(b"".join(path.read_bytes() for path in network.files), str(network.runtime))
+        mark = fingerprint(b"".join(path.read_bytes() for path in files_of(network.path)), str(network.runtime))
         return cls.of(lambda pixels: network(pixels)[0], record, mark)
 
     @classmethod

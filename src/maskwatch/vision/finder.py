@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-import cv2
 import numpy as np
 
 from maskwatch.core import boxes
 from maskwatch.core.boxes import Floats, Pixels
-from maskwatch.media.resample import GREY, resize
+from maskwatch.media.resample import resize_onto
 from maskwatch.vision import grid
 from maskwatch.vision.runtimes import Session
 from maskwatch.vision.stages import Finder
@@ -59,10 +58,7 @@ def _fit(image: Pixels, zoom: float) -> tuple[Pixels, Floats]:
     height, width = image.shape[:2]
     across, down = _canvas(width, height, zoom)
     w, h = _filling(width, height, across, down)
-    view = resize(image, w, h)
-    if (w, h) != (across, down):
-        view = cv2.copyMakeBorder(view, 0, down - h, 0, across - w, cv2.BORDER_CONSTANT, value=(GREY, GREY, GREY))
-    return view, np.array([w / width, h / height] * 2, np.float32)
+    return resize_onto(image, w, h, across, down), np.array([w / width, h / height] * 2, np.float32)
 
 
 @dataclass(frozen=True)

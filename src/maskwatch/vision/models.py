@@ -8,8 +8,9 @@ from maskwatch.core.errors import ModelError
 BUNDLED = Path(__file__).with_name("weights")
 MANIFEST = "manifest.json"
 FORMAT = 1
-ROLES = ("finder", "reader", "refiner", "marker", "screen", "namer", "embedder")
-"""`refiner` and `marker` are MTCNN's R-Net and O-Net; `screen` goes ahead of the reader; `namer` knows a closed set."""
+ROLES = ("finder", "reader", "glance", "refiner", "marker", "screen", "namer", "embedder")
+"""`glance` goes ahead of the engine's own reader, and `screen` ahead of a cascade's. `refiner` and `marker` are MTCNN's
+R-Net and O-Net. `namer` knows a closed set of people."""
 RECORD_KEY = "maskwatch"
 """The ONNX metadata entry in which a model file keeps its labels, input size and thresholds, as JSON."""
 
@@ -61,6 +62,11 @@ def model_file(folder: Path | None, role: str, form: str) -> Path:
     if not path.is_file():
         raise ModelError(f"{path}, named in {MANIFEST}, is missing")
     return path
+
+
+def files_of(path: Path) -> list[Path]:
+    """A model file, and the second file in which OpenVINO's format keeps the weights."""
+    return [path, *[path.with_suffix(".bin")] * (path.suffix == ".xml")]
 
 
 def add_to_manifest(folder: Path, role: str, files: Files) -> None:

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.core.errors import ModelError
 from maskwatch.core.words import Precision, Runtime
-from maskwatch.vision.models import BUNDLED, folder_for, model_file, read_manifest
+from maskwatch.vision.models import BUNDLED, files_of, folder_for, model_file, read_manifest
 
 GPUS = (Runtime.CUDA, Runtime.TENSORRT)
 _ON_CPU = (Precision.INT8, Precision.FLOAT, Precision.FLOAT16, Precision.DYNAMIC)
@@ -41,14 +41,9 @@ class Network:
         return self.session(pixels)
 
     @property
-    def files(self) -> list[Path]:
-        """OpenVINO keeps its weights in a second file."""
-        return [self.path, *[self.path.with_suffix(".bin")] * (self.path.suffix == ".xml")]
-
-    @property
     def bytes(self) -> int:
         """On disk."""
-        return sum(path.stat().st_size for path in self.files)
+        return sum(path.stat().st_size for path in files_of(self.path))
 
 
 def runtimes_for(path: Path) -> tuple[Runtime, ...]:
