@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from maskwatch import MediaError, read_photo
-from maskwatch.media.photos import FORMATS
+from maskwatch.media.photos import FORMATS, read_reduced
 
 STORED_AS = {
     2: "FLIP_LEFT_RIGHT",
@@ -157,3 +157,27 @@ def test_a_damaged_file_gives_pixels_or_a_media_error(form, at, value):
         assert read_photo(data).shape[2] == 3
     except MediaError as error:
         assert str(error)
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6, 7])
+def test_a_large_jpeg_is_decoded_smaller_and_gives_the_same_faces(checker, masked, orientation):
+    image = Image.fromarray(cv2.resize(masked[:400, :, ::-1], (4001, 3003)))
+    stored = image.transpose({3: 3, 6: 2, 7: 6}[orientation]) if orientation > 1 else image
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[0x0112] = orientation
+    stored.save(file, "JPEG", exif=exif)
+    pixels, size = read_reduced(file.getvalue(), checker.enough_pixels)
+    assert (pixels.shape, size) == ((1502, 2001, 3), (4001, 3003))
+    reduced, whole = checker.check(file.getvalue()), checker.check(read_photo(file.getvalue()))
+    [one], [other] = reduced.faces, whole.faces
+    assert (reduced.width, reduced.height, one.wear) == (4001, 3003, "mask")
+    assert np.allclose(one.box, other.box, atol=25) and np.allclose(one.landmarks, other.landmarks, atol=25)
+    with pytest.raises(MediaError, match="cut off"):
+        checker.check(file.getvalue()[:-20_000])
+
+
+def test_a_callers_own_image_is_not_reduced(checker, tmp_path):
+    Image.new("RGB", (4000, 3000)).save(tmp_path / "a.jpg")
+    with Image.open(tmp_path / "a.jpg") as image:
+        checker.check(image)
+        assert image.size == (4000, 3000)

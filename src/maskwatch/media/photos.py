@@ -1,6 +1,7 @@
 """From a photo in any form to upright BGR pixels."""
 
 import io
+import math
 import os
 import struct
 import warnings
@@ -11,11 +12,14 @@ import cv2
 import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from maskwatch.core.boxes import Pixels
 from maskwatch.core.errors import MediaError, OtherFormatError
 
 PhotoSource = str | os.PathLike[str] | bytes | bytearray | memoryview | Image.Image | Pixels
+Size = tuple[int, int]
+"""Width and height."""
 
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP")
 SUFFIXES = frozenset(
@@ -46,15 +50,21 @@ if Image.MAX_IMAGE_PIXELS == 2**30 // 12:
 
 def read_photo(source: PhotoSource) -> Pixels:
     """Upright uint8 BGR pixels of a path, a file's bytes, a PIL image or an array; or `MediaError` with the cause."""
+    return read_reduced(source, math.inf)[0]
+
+
+def read_reduced(source: PhotoSource, enough: float) -> tuple[Pixels, Size]:
+    """As `read_photo`, with the upright photo's size. A JPEG is decoded at a half, a quarter or an eighth of that if
+    `enough` pixels remain, which takes a third of the time or less."""
     if isinstance(source, np.ndarray):
-        return _from_array(source)
+        return _whole(_from_array(source))
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview | Image.Image):
         raise MediaError(f"expected a path, bytes, a PIL image or a BGR array, not {type(source).__name__}")
     try:
         if isinstance(source, Image.Image):
-            return _from_pillow(source)
+            return _whole(_from_pillow(source))
         with open(source, "rb") if isinstance(source, str | os.PathLike) else io.BytesIO(source) as file:
-            return _from_file(file if file.seekable() else io.BytesIO(file.read()))
+            return _from_file(file if file.seekable() else io.BytesIO(file.read()), enough)
     except MediaError:
         raise
     except Image.DecompressionBombError as error:
@@ -72,13 +82,22 @@ def read_named(path: str | Path) -> Pixels:
         raise MediaError(f"{path}: {error}") from error
 
 
-def _from_file(file: BinaryIO) -> Pixels:
+def _whole(pixels: Pixels) -> tuple[Pixels, Size]:
+    return pixels, (pixels.shape[1], pixels.shape[0])
+
+
+def _from_file(file: BinaryIO, enough: float) -> tuple[Pixels, Size]:
     start = file.read(16)
     if not start:
         raise MediaError("empty file")
     try:
         with Image.open(file, formats=FORMATS) as image:
-            return _from_pillow(image)
+            (width, height), shrink = image.size, int(math.sqrt(image.width * image.height / enough))
+            if shrink < 2 or not isinstance(image, JpegImageFile):
+                return _whole(_from_pillow(image))
+            check_size(width, height)
+            image.draft(None, (max(1, width // shrink), max(1, height // shrink)))
+            return _from_pillow(image), (height, width) if _orientation(image) >= 5 else (width, height)
     except UnidentifiedImageError as error:
         for name in FORMATS:
             recognises = Image.OPEN[name][1]
@@ -95,14 +114,19 @@ def check_size(width: int, height: int) -> None:
         raise MediaError(_TOO_LARGE)
 
 
+def _orientation(image: Image.Image) -> int:
+    """From 1 to 8. From 5 on, rows and columns change places."""
+    try:
+        stated = image.getexif().get(ExifTags.Base.Orientation)
+    except (SyntaxError, struct.error):  # viewers too show a photo whose EXIF is damaged
+        return 1
+    return int(stated) if stated in _UPRIGHT else 1
+
+
 def _from_pillow(image: Image.Image) -> Pixels:
     check_size(*image.size)
     image.load()  # turns a TIFF upright by itself
-    try:
-        turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except (SyntaxError, struct.error):  # viewers too show a photo whose EXIF is damaged
-        turn = None
-    if turn is not None:
+    if (turn := _UPRIGHT.get(_orientation(image))) is not None:
         image = image.transpose(turn)
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         image = (

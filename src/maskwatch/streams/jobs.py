@@ -70,7 +70,8 @@ class Runner:
         yield error_record(name, "not an image or a video")
 
     def _photo(self, source: str, name: str) -> Iterator[Record]:
-        image, job = read_photo(source), self.job
+        job = self.job
+        image = read_photo(source) if job.save or self.identifier else source  # checking alone decodes less
         result = self.checker.check(image)
         if job.rules.zone != WHOLE:
             zone = np.array(job.rules.zone.pixels(result.width, result.height))
@@ -78,11 +79,12 @@ class Runner:
                 result, faces=[face for face in result.faces if boxes.centred_in(np.array(face.box), zone)]
             )
         if self.identifier:
-            result = self.identifier.identify(image, result)
+            result = self.identifier.identify(read_photo(image), result)
         record = result.to_record(name)
         if job.save:
             if job.blur:  # doubtful faces too
-                image = drawing.blur(image, self.checker.finder.find(image)[0])
+                pixels = read_photo(image)
+                image = drawing.blur(pixels, self.checker.finder.find(pixels)[0])
             record["saved"] = str(save_copy(drawing.draw(image, result, job.rules.zone), job.save, source))
         yield record
 

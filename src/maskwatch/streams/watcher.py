@@ -15,9 +15,6 @@ from maskwatch.streams.pacing import Pacer
 from maskwatch.streams.tracks import LOST_SECONDS
 from maskwatch.vision.checker import Checker
 
-PICTURE_PIXELS = 1920 * 1088
-"""The reader gains nothing from more, for any face that the finder can see at its usual size."""
-
 
 class Watcher:
     """Is handed every frame, and looks at as few as the scene needs."""
@@ -26,7 +23,7 @@ class Watcher:
         self.rules, self.zone, self.identifier = rules, rules.zone, identifier
         self.follower, self.pacer = Follower(checker, rules, identifier is not None), Pacer()
         self.gate = Gate(checker.reader, rules.policy, rules.near) if rules.gate else None
-        self.most_pixels = max(PICTURE_PIXELS, checker.finder.pixels)
+        self.most_pixels = checker.enough_pixels
         self.size: tuple[int, int] | None = None
         self.time = self.step = 0.0
 

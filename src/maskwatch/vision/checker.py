@@ -10,13 +10,15 @@ from maskwatch.core import boxes
 from maskwatch.core.boxes import Floats, Indices, Pixels
 from maskwatch.core.policy import Policy
 from maskwatch.core.results import Face, Result
-from maskwatch.media.photos import PhotoSource, read_photo
+from maskwatch.media.photos import PhotoSource, read_reduced
 from maskwatch.vision.designs import load_classifier, load_finder, load_reader
 from maskwatch.vision.runtimes import Backend
 from maskwatch.vision.stages import Readings
 
 MOST_INSIDE = 0.7
 """A box that shares more of its area with a better one is a part of that face, or its surroundings."""
+ENOUGH_PIXELS = 1920 * 1088
+"""The reader gains little from more, for any face that the finder can see at its usual size."""
 
 
 class Checker:
@@ -52,17 +54,19 @@ class Checker:
         self.reader = load_reader(folder, self.backend, self.finder)
         self.namer = load_classifier(folder, self.backend, "namer")
         self.min_score = self.reader.thresholds.get("face", self.finder.min_score) if min_score is None else min_score
+        self.enough_pixels = max(ENOUGH_PIXELS, 2 * self.finder.pixels)
 
     def check(self, image: PhotoSource) -> Result:
         """Checks a path, a file's bytes, a PIL image, or a BGR array as OpenCV gives it; or raises `MediaError`."""
-        pixels = read_photo(image)
+        pixels, (width, height) = read_reduced(image, self.enough_pixels)
         xyxy, found = self.finder.find(pixels)
         faces = []
         if len(xyxy):
             readings = self.reader.read(pixels, xyxy)
             scores = self.score(found, readings.face)
-            faces = self._faces(pixels, xyxy, scores, readings, self.sift(xyxy, scores, self.min_score).tolist())
-        return Result(pixels.shape[1], pixels.shape[0], faces)
+            kept = self.sift(xyxy, scores, self.min_score).tolist()
+            faces = self._faces(pixels, xyxy, scores, readings, kept, width / pixels.shape[1], height / pixels.shape[0])
+        return Result(width, height, faces)
 
     def read(self, pixels: Pixels, xyxy: Floats) -> list[Face]:
         """Judges boxes, (n, 4), that are known to hold faces."""
@@ -70,15 +74,26 @@ class Checker:
             return []
         return self._faces(pixels, xyxy, np.ones(len(xyxy)), self.reader.read(pixels, xyxy), range(len(xyxy)))
 
-    def _faces(self, pixels: Pixels, xyxy: Floats, scores: Floats, read: Readings, kept: Iterable[int]) -> list[Face]:
+    def _faces(
+        self,
+        pixels: Pixels,
+        xyxy: Floats,
+        scores: Floats,
+        read: Readings,
+        kept: Iterable[int],
+        across: float = 1,
+        down: float = 1,
+    ) -> list[Face]:
+        """`across` and `down` are the photo's size over that of `pixels`."""
         faces = []
         for i in kept:
             wear, kind = self.reader.name(read.wear[i], read.kind[i])
-            x1, y1, x2, y2 = map(round, xyxy[i].tolist())
-            landmarks = tuple((round(x, 1), round(y, 1)) for x, y in read.landmarks[i].tolist())
+            x1, y1, x2, y2 = xyxy[i].tolist()
+            box = round(x1 * across), round(y1 * down), round(x2 * across), round(y2 * down)
+            landmarks = tuple((round(x * across, 1), round(y * down, 1)) for x, y in read.landmarks[i].tolist())
             person = self.namer.classes[self.namer(pixels, xyxy[i, None]).argmax()] if self.namer else None
             verdict = self.policy.judge(wear, kind)
-            faces.append(Face((x1, y1, x2, y2), float(scores[i]), wear, kind, verdict, landmarks, person))
+            faces.append(Face(box, float(scores[i]), wear, kind, verdict, landmarks, person))
         return faces
 
     def score(self, found: Floats, read: Floats) -> Floats:

@@ -64,13 +64,13 @@ async def check(request: Request) -> Response:
 
     def work() -> Record:
         with served.metrics.checks.time():
-            image = read_photo(body)
+            image = read_photo(body) if query.identify or query.preview else body  # checking alone decodes less
             result = served.site.checker.check(image)
         if query.identify:
             result = served.site.gallery.identify(image, result)
         if policy := query.policy:
             result = replace(result, faces=[replace(f, verdict=policy.judge(f.wear, f.kind)) for f in result.faces])
-        preview = {"preview": previews.data_url(previews.of_photo(image, result))} if query.preview else {}
+        preview = {"preview": previews.data_url(previews.of_photo(read_photo(image), result))} if query.preview else {}
         return result.to_record(query.name) | preview
 
     return JSONResponse(await served.on_a_core(work))
