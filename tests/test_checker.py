@@ -58,6 +58,19 @@ def test_faces_of_every_size(checker, masked, height):
     assert face.wear == "mask"
 
 
+@pytest.mark.parametrize("left", [0, 330, 632])
+def test_a_closer_look_finds_small_faces_and_keeps_the_rest_once(checker, bare, masked, left):
+    scene = np.full((600, 800, 3), 150, np.uint8)
+    small, large = (
+        cv2.resize(photo[20:220, 125:325], (side, side), interpolation=cv2.INTER_AREA)
+        for photo, side in ((masked, 56), (bare, 120))
+    )
+    scene[84:140, left : left + 168] = np.tile(small, (1, 3, 1))
+    for x, y in ((20, 150), (340, 160), (660, 400)):  # about the closer look's edges, and far from it
+        scene[y : y + 120, x : x + 120] = large
+    assert sorted(face.wear for face in checker.check(scene).faces) == ["mask"] * 3 + ["no_mask"] * 3
+
+
 def test_the_crowd_setting_finds_small_faces_in_a_large_picture(masked):
     crowd = np.tile(cv2.resize(masked[:320, 64:384], (64, 64), interpolation=cv2.INTER_AREA), (10, 20, 1))
     faces = Checker(crowd=True).check(cv2.copyMakeBorder(crowd, 0, 1500, 0, 2500, cv2.BORDER_CONSTANT)).faces

@@ -71,3 +71,8 @@ def centred_in(xyxy: Floats, zone: Floats) -> NDArray[np.bool_]:
     """Whether each box's centre lies in the box `zone`, (...)."""
     centre = centres(xyxy)
     return np.asarray(((zone[:2] <= centre) & (centre <= zone[2:])).all(-1))
+
+
+def within(xyxy: Floats, frame: Floats) -> NDArray[np.bool_]:
+    """Whether each box lies wholly in the box `frame`, (...)."""
+    return np.asarray(((frame[:2] <= xyxy[..., :2]) & (xyxy[..., 2:] <= frame[2:])).all(-1))

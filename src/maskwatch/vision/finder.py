@@ -1,28 +1,24 @@
 """The engine's own finder."""
 
-import itertools
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from maskwatch.core import boxes
 from maskwatch.core.boxes import Floats, Pixels
-from maskwatch.media.resample import resize_onto
 from maskwatch.vision import grid
+from maskwatch.vision.canvases import fit, window
 from maskwatch.vision.runtimes import Session
 from maskwatch.vision.stages import Finder
 
-CANVASES = ((96, 96), (256, 256), (512, 288), (352, 416))
-"""The usual input sizes. Runtimes are slow to prepare a new shape and to change between shapes, so there are few."""
-STEP = 64
-MOST_STRETCH = 1.12
 CLOSER_PIXELS, CLOSER_ZOOM = 600_000, 1.15
 CROWD_PIXELS, CROWD_ZOOM = 12_000_000, 1.5
-SURE, SMALL, FAINT, TINY = 0.43, 24, 0.38, 15
+SURE, SMALL, FAINT, TINY = 0.43, 24, 0.34, 20
 """Two sure faces under SMALL input pixels, or a faint one under TINY, suggest more than the first look can see."""
+AROUND, MARGIN, EDGE = 0.25, 32, 4
+"""A closer look takes in the small boxes that score AROUND, with a MARGIN, and trusts none within EDGE of a cut."""
 LARGEST = 210
 """Faces taller than this, in input pixels, are left to a smaller look."""
 SHRINK = 4.5
@@ -36,52 +32,26 @@ SMALLEST = 13
 """Faces shorter than this, in the photo's pixels, cannot be read."""
 
 
-def _filling(width: int, height: int, across: int, down: int) -> tuple[int, int]:
-    """The largest size of a picture on a canvas, stretched a little."""
-    most = MOST_STRETCH * min(across / width, down / height)
-    return max(1, min(across, round(width * most))), max(1, min(down, round(height * most)))
-
-
-@lru_cache(maxsize=1024)
-def _canvas(width: int, height: int, zoom: float) -> tuple[int, int]:
-    """The usual canvas on which a picture comes nearest to `zoom`, or if none comes near, one of whole steps."""
-    wanted = width * height * zoom**2
-    shares = {canvas: math.prod(_filling(width, height, *canvas)) / wanted for canvas in CANVASES}
-    if near := [canvas for canvas in CANVASES if shares[canvas] > 0.7 and math.prod(canvas) < 2.4 * wanted]:
-        return min(near, key=lambda canvas: math.prod(canvas) / wanted + 4 * max(0, 1 - shares[canvas]))
-    step = STEP * (2 if min(width, height) * zoom > 8 * STEP else 1)
-    return step * max(1, round(width * zoom / step)), step * max(1, round(height * zoom / step))
-
-
-def _fit(image: Pixels, zoom: float) -> tuple[Pixels, Floats]:
-    """The picture at about `zoom`, padded to a canvas; and its x, y, x, y scales."""
-    height, width = image.shape[:2]
-    across, down = _canvas(width, height, zoom)
-    w, h = _filling(width, height, across, down)
-    return resize_onto(image, w, h, across, down), np.array([w / width, h / height] * 2, np.float32)
-
-
 @dataclass(frozen=True)
 class _Look:
-    """Boxes in the photo's pixels, their scores, and how much the photo was scaled to find them."""
+    """All boxes that score a HINT, in the photo's pixels; their scores; and their heights in input pixels."""
 
     xyxy: Floats
     scores: Floats
-    zoom: float
-    hints_at_larger: bool
-    hints_at_smaller: bool
+    heights: Floats
 
-    @property
-    def heights(self) -> Floats:
-        return self.xyxy[:, 3] - self.xyxy[:, 1]
+    def hints_at_larger(self) -> bool:
+        return bool(self.heights.max(initial=0) > HINT_HEIGHT)
 
-    def suggests_more(self) -> bool:
-        small = (self.scores >= SURE) & (self.heights * self.zoom < SMALL)
-        return self.hints_at_smaller or len(boxes.suppress(self.xyxy[small], self.scores[small], SAME_FACE)) > 1
+    def hints_at_smaller(self) -> bool:
+        if self.scores[self.heights < TINY].max(initial=0) >= FAINT:
+            return True
+        small = (self.scores >= SURE) & (self.heights < SMALL)
+        return len(boxes.suppress(self.xyxy[small], self.scores[small], SAME_FACE)) > 1
 
 
 class GridFinder(Finder):
-    """Looks at a small copy of the frame; then closer if that shows small faces, and from afar for very large ones."""
+    """Looks at a small copy of the frame; then closer where that shows small faces, and from afar for large ones."""
 
     def __init__(self, session: Session, record: dict[str, Any], crowd: bool = False) -> None:
         self.session, self.threshold, self.min_score = session, record["threshold"], record.get("min_score", ALONE)
@@ -90,37 +60,40 @@ class GridFinder(Finder):
 
     def find(self, image: Pixels) -> tuple[Floats, Floats]:
         """Boxes (n, 4) and scores (n,), best first. The threshold is low: the reader has the last word."""
-        looks = self._looks(image)
-        xyxy, scores = [looks[0].xyxy], [looks[0].scores]
-        for closer, look in itertools.pairwise(looks):
-            large = look.heights * closer.zoom >= 0.8 * LARGEST
-            xyxy.append(look.xyxy[large])
-            scores.append(look.scores[large])
-        return _merge(boxes.clip(np.concatenate(xyxy), *image.shape[1::-1]), np.concatenate(scores))
+        height, width = image.shape[:2]
+        view, scale = fit(image, min(self.zoom, math.sqrt(self.pixels / (width * height))))
+        look = self._look(view, scale)
+        xyxy, scores = look.xyxy, look.scores
+        closer = min(CLOSER_ZOOM, math.sqrt(CLOSER_PIXELS / (width * height)))
+        if closer > 1.15 * scale[1] and look.hints_at_smaller():
+            xyxy, scores = self._look_closer(image, look, closer)
+        while min(view.shape[:2]) > (LARGEST if look.hints_at_larger() else HINTS_UP_TO):
+            view, further = fit(view, 1 / SHRINK)
+            look = self._look(view, scale := scale * further)
+            large = look.heights >= 0.8 * LARGEST * further[1]
+            xyxy, scores = np.concatenate([xyxy, look.xyxy[large]]), np.concatenate([scores, look.scores[large]])
+        kept = scores > self.threshold
+        return _merge(boxes.clip(xyxy[kept], width, height), scores[kept])
 
-    def _looks(self, image: Pixels) -> list[_Look]:
-        """Closest first."""
-        area = image.shape[0] * image.shape[1]
-        view, scale = _fit(image, min(self.zoom, math.sqrt(self.pixels / area)))
-        looks = [self._look(view, scale)]
-        closer = min(CLOSER_ZOOM, math.sqrt(CLOSER_PIXELS / area))
-        if closer > 1.15 * looks[0].zoom and looks[0].suggests_more():
-            looks.insert(0, self._look(*_fit(image, closer)))
-        while min(view.shape[:2]) > (LARGEST if looks[-1].hints_at_larger else HINTS_UP_TO):
-            view, further = _fit(view, 1 / SHRINK)
-            scale = scale * further
-            looks.append(self._look(view, scale))
-        return looks
+    def _look_closer(self, image: Pixels, first: _Look, zoom: float) -> tuple[Floats, Floats]:
+        """The first look's boxes and scores, with those of a closer one in their place about its small ones."""
+        height, width = image.shape[:2]
+        small, margin = first.xyxy[(first.heights < SMALL) & (first.scores >= AROUND)], MARGIN / zoom
+        wanted = np.concatenate([small[:, :2].min(0) - margin, small[:, 2:].max(0) + margin])
+        x1, y1, x2, y2 = window(wanted, width, height, zoom)
+        look = self._look(*fit(image[y1:y2, x1:x2], zoom))
+        edges, inward = np.array([x1, y1, x2, y2]), np.array([1, 1, -1, -1]) * EDGE / zoom
+        inner = edges + inward * np.where(edges == (0, 0, width, height), -np.inf, 1)  # the photo's own edge is no cut
+        xyxy = look.xyxy + edges[[0, 1, 0, 1]]
+        own = boxes.within(xyxy, inner)
+        others = ~boxes.within(first.xyxy, inner + inward) | (first.heights >= SMALL)
+        return np.concatenate([xyxy[own], first.xyxy[others]]), np.concatenate([look.scores[own], first.scores[others]])
 
     def _look(self, view: Pixels, scale: Floats) -> _Look:
         logits, offsets = (output[0] for output in self.session(np.ascontiguousarray(view)[None]))
-        hits = np.flatnonzero(logits > math.log(HINT / (1 - HINT)))
-        centre, size = grid.decode(offsets[hits], grid.cells(*view.shape[:2])[hits])
-        scores = 1 / (1 + np.exp(-logits[hits]))
-        kept = scores > self.threshold
-        tall = bool(size[:, 1].max(initial=0) > HINT_HEIGHT)
-        tiny = bool(scores[size[:, 1] < TINY].max(initial=0) >= FAINT)
-        return _Look(boxes.around(centre[kept], size[kept]) / scale, scores[kept], float(scale[1]), tall, tiny)
+        [hits] = (logits > math.log(HINT / (1 - HINT))).nonzero()
+        centre, size = grid.decode(offsets.take(hits, 0), grid.cells(*view.shape[:2]).take(hits, 0))
+        return _Look(boxes.around(centre, size) / scale, 1 / (1 + np.exp(-logits[hits])), size[:, 1])
 
 
 def _merge(xyxy: Floats, scores: Floats) -> tuple[Floats, Floats]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import sys
 import threading
 from collections import Counter
@@ -105,6 +106,6 @@ class OpenVinoSession:
         return list(answers[0] if len(answers) == 1 else map(np.concatenate, zip(*answers, strict=True)))
 
 
-def _cpu() -> tuple[str, str]:
-    """A compiled model suits one instruction set. Virtual machines give different CPUs one name, so both count."""
-    return _CORE.get_property("CPU", "FULL_DEVICE_NAME"), cv2.getCPUFeaturesLine()
+def _cpu() -> tuple[str | None, ...]:
+    """A compiled model suits one instruction set. In a virtual machine, the name alone does not tell which."""
+    return _CORE.get_property("CPU", "FULL_DEVICE_NAME"), cv2.getCPUFeaturesLine(), os.getenv("ONEDNN_MAX_CPU_ISA")
