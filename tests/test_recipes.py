@@ -139,7 +139,7 @@ def test_a_papers_model_follows_a_video_and_is_scored(portraits, masked, tmp_pat
     (portraits / "faces/train.csv").write_text((portraits / "faces/train.csv").read_text().replace("cloth", ""))
     with pytest.raises(MaskwatchError, match="began with other labels"):
         train("maskdetect", portraits, out)
-    (out / "maskdetect.plan.json").unlink()  # as version 0.1 left a run
+    (out / "maskdetect.plan.json").unlink()
     with pytest.raises(MaskwatchError, match="already holds a reader"):
         train("maskdetect", portraits, out, "--start", aware)
     with pytest.raises(MaskwatchError, match="holds no deepmasknet"):
@@ -163,6 +163,9 @@ def test_probes_are_held_out_of_naming(portraits, tmp_path):
     [
         (["resnet34", "--set", "spq=no"], MaskwatchError, "no setting 'spq', only .*spp"),
         (["yolo-csp", "--set", "size=100"], MaskwatchError, "cannot set size to '100': .*multiple of 32"),
+        (["resnet34", "--set", "momentum=0.5"], MaskwatchError, "momentum would have no effect .*optimizer=sgd"),
+        (["resnet34", "--set", "epochs=2", "--steps", 5], MaskwatchError, "epochs would have no effect"),
+        (["deepmasknet-names", "--set", "scenes=all"], MaskwatchError, "scenes would have no effect"),
         (["finder", "--budget", "paper"], MaskwatchError, "no paper budget"),
         (["cascade", "--part", "v3c"], MaskwatchError, "only v3a, v3b"),
         (["mtcnn", "--part", "onet"], MaskwatchError, "learns from the parts before it"),
@@ -182,6 +185,20 @@ def test_settings_reach_the_parts_that_they_name():
         ("v3a:", False, True),
         ("v3b:", True, False),
     ]
+
+
+def test_a_setting_need_serve_only_one_part():
+    stages = training.stages("cascade", "cpu", {"v3a.optimizer": "sgd", "momentum": "0.5", "epochs": "2"})
+    assert [("momentum=0.5" in str(plan), "epochs=2" in str(plan)) for _, plan in stages] == [
+        (True, True),
+        (False, True),
+    ]
+
+
+@pytest.mark.parametrize("arguments", [["--budget", "paper"], ["finder", "--part", "reader"]])
+def test_fine_tuning_refuses_what_it_would_pass_over(arguments):
+    run = invoke("train", *arguments, "--fine-tune", "--show")
+    assert (run.exit_code, arguments[-2] in run.stderr) == (2, True)
 
 
 def count(module):

@@ -62,8 +62,10 @@ def train(
         raise BadParameter(f"name one of {', '.join(SYSTEMS)}; or give only --fine-tune", param_hint="RECIPE")
     if not (data or show):
         raise BadParameter("name the folder of labelled photos", param_hint="--data")
-    if start and fine_tune:
-        raise BadParameter("give either this or --fine-tune", param_hint="--start")
+    if fine_tune and (start or budget is Budget.PAPER):
+        raise BadParameter("give either this or --fine-tune", param_hint="--start" if start else "--budget")
+    if fine_tune and recipe and part not in (None, recipe):
+        raise BadParameter("with --fine-tune, name one network, or none for both", param_hint="--part")
     with options.needs_extra("lab"):
         from maskwatch.lab import finetuning, training
         from maskwatch.lab.staging import staged

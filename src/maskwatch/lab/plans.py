@@ -39,9 +39,14 @@ class Plan(BaseModel):
             first = error.errors()[0]
             raise MaskwatchError(f"cannot set {first['loc'][0]} to {first['input']!r}: {first['msg']}") from error
 
+    def unused(self) -> dict[str, str]:
+        """The settings that have no effect on this plan, each with the reason."""
+        length = {"epochs": "steps sets the length"} if self.steps else {}
+        return length | ({} if self.optimizer == "sgd" else {"momentum": "only optimizer=sgd takes it"})
+
     def __str__(self) -> str:
-        unused = {"epochs" if self.steps else "steps"} | (set() if self.optimizer == "sgd" else {"momentum"})
-        return " ".join(f"{key}={value}" for key, value in self.model_dump(exclude=unused).items())
+        shown = self.model_dump(exclude={*self.unused(), *(() if self.steps else ("steps",))})
+        return " ".join(f"{key}={value}" for key, value in shown.items())
 
 
 @dataclass(frozen=True)

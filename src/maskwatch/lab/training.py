@@ -31,17 +31,22 @@ def stages(system: str, budget: str, changes: Mapping[str, object], only: str | 
     recipes = [recipe for recipe in parts(system) if only in (None, recipe.name)]
     if not recipes:
         raise MaskwatchError(f"{system} has no part {only!r}, only {', '.join(r.name for r in parts(system))}")
-    found, used = [], set()
+    found, used, idle = [], set(), dict[str, str]()
     for recipe in recipes:
         if budget not in recipe.budgets:
             raise MaskwatchError(f"{system} has no {budget} budget: it is not from a paper")
         plan = recipe.budgets[budget]
         keys = {given: key for key, _ in plan for given in (key, f"{recipe.name}.{key}") if given in changes}
-        found.append((recipe, plan.changed({key: changes[given] for given, key in keys.items()})))
-        used |= set(keys)
-    if unknown := sorted(set(changes) - used):
+        plan = plan.changed({key: changes[given] for given, key in keys.items()})
+        found.append((recipe, plan))
+        reasons = plan.unused()
+        used |= {given for given, key in keys.items() if key not in reasons}
+        idle |= {given: reasons[key] for given, key in keys.items() if key in reasons}
+    if (left := min(set(changes) - used, default=None)) is not None:
+        if left in idle:
+            raise MaskwatchError(f"{left} would have no effect on {system}: {idle[left]}")
         known = dict.fromkeys(key for _, plan in found for key, _ in plan)
-        raise MaskwatchError(f"{system} has no setting {unknown[0]!r}, only {', '.join(known)}")
+        raise MaskwatchError(f"{system} has no setting {left!r}, only {', '.join(known)}")
     return found
 
 
@@ -57,8 +62,7 @@ def _check_folder(recipe: type[Recipe], plan: Plan, origin: dict[str, str], star
     resumed, notes = (out / f"{recipe.name}.checkpoint").exists(), out / f"{recipe.name}.plan.json"
     held = (out / MANIFEST).exists() and recipe.role in roles_of(out)
     before = json.loads(notes.read_bytes()) if resumed and notes.exists() else {}
-    may_resume = resumed and (not start or "start" in before)
-    if held and not (may_resume and read_record(out, recipe.role)["recipe"] == recipe.name):
+    if held and not (before and read_record(out, recipe.role)["recipe"] == recipe.name):
         raise MaskwatchError(f"{out} already holds a {recipe.role}, with no checkpoint to resume; choose another --out")
     for key, value in (plan.model_dump(mode="json", exclude=plan.free) | origin).items():
         if before.get(key, value) != value:

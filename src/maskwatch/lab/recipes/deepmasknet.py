@@ -49,6 +49,11 @@ def choose_probes(photos: list[Photo]) -> dict[str, Photo]:
     return {name: max(own, key=lambda photo: photo.path.name) for name, own in sorted(masked.items()) if len(own) > 1}
 
 
+class NamingPlan(DeepMaskPlan):
+    def unused(self) -> dict[str, str]:
+        return super().unused() | {"scenes": "it learns from the people's photos alone"}
+
+
 class NamingRecipe(DeepMaskRecipe):
     """Learns from each person's other masked photos, and from their bare ones with and without a pasted mask.
 
@@ -56,7 +61,7 @@ class NamingRecipe(DeepMaskRecipe):
     """
 
     name, role = "deepmasknet-names", "namer"
-    budgets: ClassVar = {"paper": PAPER, "cpu": CPU.changed({"steps": 800})}
+    budgets: ClassVar = {"paper": NamingPlan(**dict(PAPER)), "cpu": NamingPlan(**dict(CPU)).changed({"steps": 800})}
     mix = Mix({"portrait mask": 4, "portrait kind": 1, "pasted mask": 4, "portrait no_mask": 2}, 1.1, grafts=False)
 
     def class_of(self, face: Crop | Label) -> str | None:
