@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from maskwatch import Kind, Policy, Wear
 from maskwatch.core import boxes
 from maskwatch.core.cores import map_in_order
+from maskwatch.core.phrases import percent
 from maskwatch.media.resample import move, placement, warp
 
 
@@ -27,6 +28,14 @@ from maskwatch.media.resample import move, placement, warp
 def test_policies(wear, kind, verdicts):
     said = [Policy(name).judge(Wear(wear), kind and Kind(kind)) for name in ("any", "medical", "respirator")]
     assert said == verdicts.split()
+
+
+@pytest.mark.parametrize(
+    ("share", "whole", "finer"),
+    [(0.75, "75%", "75.0%"), (0.996, "99%", "99.6%"), (0.9999, "99%", "99.9%"), (1, "100%", "100%")],
+)
+def test_no_failure_is_rounded_away(share, whole, finer):
+    assert (percent(share, 0), percent(share, 1)) == (whole, finer)
 
 
 @given(st.lists(st.tuples(*[st.integers(1, 40)] * 5), max_size=90))

@@ -21,6 +21,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def percent(share: float, decimals: int) -> str:
+    """Only the whole is 100%, so a failure is never rounded away."""
+    return f"{min(share, 1 - 0.01 / 10**decimals):.{decimals}%}" if share < 1 else "100%"
+
+
 def clock(seconds: float) -> str:
     """A time as 01:05.3, or 2:01:05 past an hour."""
     minutes, rest = divmod(round(seconds, 1), 60)

@@ -9,7 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from maskwatch.core.phrases import clock, wearing
+from maskwatch.core.phrases import clock, percent, wearing
 from maskwatch.core.results import Record
 from maskwatch.core.rules import Rules
 from maskwatch.core.words import Verdict
@@ -32,7 +32,7 @@ class Tally:
     def compliance(self) -> str:
         """Passed over passed and failed. Unsure ones are counted apart."""
         judged = self.verdicts[Verdict.PASS] + self.verdicts[Verdict.FAIL]
-        return f"{self.verdicts[Verdict.PASS] / judged:.0%}" if judged else "n/a"
+        return percent(self.verdicts[Verdict.PASS] / judged, 0) if judged else "n/a"
 
 
 class Report:

@@ -8,15 +8,15 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context as Variables
 
-from maskwatch.core.phrases import counted, wearing
+from maskwatch.core.phrases import counted, percent, wearing
 from maskwatch.service.web.context import Served
 
 STATIC = Path(__file__).parents[1] / "static"
 
 
 @pass_context
-def _local(variables: Variables, seconds: float, form: str = "%Y-%m-%d %H:%M:%S") -> str:
-    return datetime.fromtimestamp(seconds, variables["served"].zone).strftime(form)
+def _local(variables: Variables, seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, variables["served"].zone).strftime("%Y-%m-%d %H:%M:%S")
 
 
 def _lasting(seconds: float) -> str:
@@ -27,8 +27,7 @@ def _lasting(seconds: float) -> str:
 
 
 def _percent(share: float | None) -> str:
-    """Never rounds a failure away."""
-    return "none" if share is None else f"{min(share, 0.999):.1%}" if share < 1 else "100%"
+    return "none" if share is None else percent(share, 1)
 
 
 _TEMPLATES = Environment(
