@@ -18,6 +18,8 @@ from maskwatch.core.errors import DataError
 from maskwatch.lab.convert import operators
 from maskwatch.lab.convert.folders import PRECISIONS
 from maskwatch.media.photos import SAMPLE
+from maskwatch.vision import models
+from maskwatch.vision.embedder import Embedder
 from maskwatch.vision.runtimes import on_litert
 
 
@@ -55,6 +57,16 @@ def test_every_export_runs_with_no_further_option(format, precision, exported, m
 def test_narrower_numbers_make_smaller_files(format, precision, most, exported):
     wide, narrow = (sum(n["bytes"] for n in exported(format, each)[1]["networks"]) for each in ("float", precision))
     assert narrow < most * wide
+
+
+def test_a_folders_own_embedder_goes_with_it(tmp_path):
+    (own := tmp_path / "own").mkdir()
+    shutil.copy(models.model_file(None, "embedder", "int8"), own / "mine.onnx")
+    models.add_to_manifest(own, "embedder", {"int8": "mine.onnx"})
+    assert invoke("export", "--model", own, "--format", "litert", "--out", tmp_path / "out").exit_code == 0
+    checker = Checker(model=tmp_path / "out", runtime="litert")
+    Embedder.load(checker.folder, checker.backend)
+    assert checker.backend.networks[-1].path == tmp_path / "out" / "mine.onnx"
 
 
 def test_full_integer_files_have_no_float_and_no_open_size(exported):

@@ -99,6 +99,15 @@ def _judge(report: Report, precision: Precision) -> None:
         raise ModelError(f"nothing written: in {precision}, {report.changed} of {report.faces} faces change their wear")
 
 
+def _carry_embedder(model: Path | None, folder: Path) -> None:
+    """It goes as it is. Without it, the new folder would recognise people with the bundled one."""
+    if model and (forms := models.read_manifest(model).get("embedder")):
+        files = {form: models.model_file(model, "embedder", form) for form in forms if form != "weights"}
+        for path in files.values():
+            shutil.copyfile(path, folder / path.name)
+        models.add_to_manifest(folder, "embedder", {form: path.name for form, path in files.items()})
+
+
 def convert(
     model: Path | None, out: Path, format: Format, precision: Precision, photos: Sequence[Callable[[], Pixels]]
 ) -> Report:
@@ -129,6 +138,7 @@ def convert(
         faces, changed = np.sum(counts, 0).tolist()
         report = Report(networks, len(photos), faces, changed)
         _judge(report, precision)
+        _carry_embedder(model, folder)
         out.mkdir(parents=True, exist_ok=True)
         for path in folder.iterdir():
             shutil.copyfile(path, out / path.name)
