@@ -194,6 +194,12 @@ def test_a_second_service_or_a_missing_file_is_refused(service, tmp_path):
         assert (run.returncode, words in run.stderr) == (2, True), run.stderr
 
 
+@pytest.mark.parametrize("option", ["--gate", "--identify"])
+def test_a_cameras_option_needs_a_camera(option, tmp_path):
+    run = spawn("serve", option, "--port", 0, "--data", tmp_path, timeout=60)
+    assert (run.returncode, "apply to each SOURCE" in run.stderr) == (2, True)
+
+
 def test_a_token_is_made_once_and_kept_private(tmp_path):
     with Service(tmp_path, token="") as service:
         token = (service.data / "token").read_text().strip()

@@ -103,6 +103,11 @@ def test_a_name_opens_no_gate_and_few_frames_are_embedded(gallery, checker, bare
     assert (visit.person, visit.verdict, embedded) == (NAME, "fail", [3])
 
 
+def test_enrolling_from_a_folder_without_photos_fails(tmp_path):
+    run = invoke("people", "add", NAME, tmp_path, "--data", tmp_path / "data")
+    assert (run.exit_code, "no photo in" in run.stderr) == (2, True)
+
+
 def test_the_command_enrols_what_it_can_and_says_why_not(tmp_path, bare, masked):
     photos = {
         "none": bare[300:, :200],

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Typer
+from typer import Argument, BadParameter, Exit, Typer
 
 from maskwatch.cli import options, outputs
 from maskwatch.core.errors import MediaError, PersonError
@@ -28,10 +28,12 @@ def add(
     from maskwatch.media.sources import expand, is_media
     from maskwatch.people.roll import clean
 
-    if is_media(Path(name := clean(name))) and Path(name).is_file():
+    if is_media(name := clean(name)) and Path(name).is_file():
         raise PersonError(f"{name} is a photo: give the person's name first")
+    if not (files := expand(photos)):
+        raise BadParameter(f"no photo in {outputs.printable(', '.join(photos))}", param_hint="PHOTO")
     gallery, refused = Gallery(options.data_folder(data), Checker(model=model), embedder=embedder), False
-    for photo in expand(photos):
+    for photo in files:
         try:
             record = gallery.add(name, photo).to_record(photo)
         except MediaError as error:

@@ -34,10 +34,8 @@ def serve(
         from maskwatch.service import server
         from maskwatch.service.config_file import read_config
 
-    if config and not sources and (policy or gate or identify):
-        raise BadParameter(
-            "--policy, --gate and --identify apply to each SOURCE; set them for the config's cameras there"
-        )
+    if not sources and (gate or identify or (config and policy)):
+        raise BadParameter("--policy, --gate and --identify apply to each SOURCE; name one, or set them in a config")
     site = {"host": host, "port": port, "model": model, "embedder": embedder, "policy": None if config else policy}
     settings = read_config(
         config,
