@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -24,9 +24,9 @@ class Store:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not self.path.exists():
                 self.path.touch(0o600)  # SQLite gives its other files this one's mode
-            for path in folder.glob(f"{FILE}*"):  # a restored backup may have come with a wider one
-                if path.name in (FILE, f"{FILE}-wal", f"{FILE}-shm"):
-                    path.chmod(0o600)
+            for ending in ("", "-wal", "-shm"):  # a restored backup may have come with a wider one
+                with suppress(FileNotFoundError):  # the last two come and go with other processes
+                    self.path.with_name(FILE + ending).chmod(0o600)
         if version < len(schema.MIGRATIONS):
             self._migrate()
 
