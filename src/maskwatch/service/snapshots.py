@@ -21,10 +21,12 @@ class Snapshots:
         self.best: dict[int | None, tuple[int, bytes]] = {}
 
     def see(self, frame: Frame, view: Result) -> None:
+        picture = None
         for face in view.faces:
             height = face.box[3] - face.box[1]
             if face.verdict is Verdict.FAIL and height > LARGER * self.best.get(face.track, (0, b""))[0]:
-                crop = warp(frame.picture(), crop_map(np.array(face.box), SIDE), SIDE, SIDE)
+                picture = frame.picture() if picture is None else picture
+                crop = warp(picture, crop_map(np.array(face.box), SIDE), SIDE, SIDE)
                 self.best[face.track] = height, to_jpeg(crop)
 
     def take(self, visit: Visit) -> bytes | None:

@@ -1,5 +1,6 @@
 """How Home Assistant learns of the cameras: one device each, through MQTT discovery."""
 
+import json
 from importlib.metadata import version
 
 from maskwatch.core.results import Record
@@ -12,21 +13,22 @@ def _flag(expression: str) -> str:
     return f"{{{{ 'ON' if {expression} else 'OFF' }}}}"
 
 
-def describe(settings: Mqtt, feeds: list[Feed]) -> dict[str, Record | None]:
-    """Each discovery topic's payload. None removes an entity that an earlier config may have had."""
+def describe(settings: Mqtt, feeds: list[Feed]) -> dict[str, str]:
+    """Each discovery topic's payload. An empty one removes an entity that an earlier config may have had."""
     prefix, node = settings.prefix, settings.prefix.replace("/", "_")
-    running = {"topic": f"{prefix}/status"}
-    found: dict[str, Record | None] = {}
+    running, origin = {"topic": f"{prefix}/status"}, {"name": "maskwatch", "sw_version": version("maskwatch")}
+    found: dict[str, str] = {}
 
     def add(component: str, key: str, device: Record, entity: Record | None) -> None:
-        found[f"{settings.discovery_prefix}/{component}/{node}/{key}/config"] = entity and {
+        common = {
             "unique_id": f"{node}_{key}",
             "device": device | {"manufacturer": "maskwatch"},
-            "origin": {"name": "maskwatch", "sw_version": version("maskwatch")},
+            "origin": origin,
             "availability": [running],
             "availability_mode": "all",
-            **entity,
         }
+        topic = f"{settings.discovery_prefix}/{component}/{node}/{key}/config"
+        found[topic] = json.dumps(common | entity) if entity else ""
 
     problem = {"name": "Problem", "device_class": "problem", "state_topic": f"{prefix}/problems"}
     add(

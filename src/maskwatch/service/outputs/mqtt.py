@@ -38,7 +38,7 @@ class Mqtt(Worker):
         self.store, self.visits = store, deque[tuple[Feed, Record]](maxlen=MOST_QUEUED)
         self.told: dict[str, str] = {}
         self.on_fresh_start: Callable[[], None] = lambda: None
-        self._described: tuple[list[bool], dict[str, Record | None]] | None = None
+        self._described: tuple[list[bool], dict[str, str]] | None = None
         # One id for one prefix: the broker then drops a dead earlier connection before this one says "online".
         client = self.client = Client(CallbackAPIVersion.VERSION2, self.prefix.replace("/", "-"), protocol=MQTTv5)
         client.username_pw_set(settings.username, settings.password.get_secret_value() if settings.password else None)
@@ -78,15 +78,15 @@ class Mqtt(Worker):
         self.wake()
         self.on_fresh_start()
 
-    def _discovery(self) -> dict[str, Record | None]:
+    def _discovery(self) -> dict[str, str]:
         recordings = [feed.recording for feed in self.feeds]
         if not self._described or self._described[0] != recordings:
             self._described = recordings, discovery.describe(self.settings, self.feeds)
-        return self._described[1] if self.settings.home_assistant else {}
+        return self._described[1]
 
     def step(self) -> float:
         self.client.loop_start()  # does nothing once it runs
-        state = {topic: json.dumps(entity) if entity else "" for topic, entity in self._discovery().items()}
+        state = dict(self._discovery()) if self.settings.home_assistant else {}
         for feed in self.feeds:
             status = feed.status()
             state[f"{self.prefix}/{feed.id}/state"] = json.dumps({"camera": feed.name} | {k: status[k] for k in STATE})
