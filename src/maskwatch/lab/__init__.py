@@ -1,1 +1,1 @@
-"""Training, export and measurement. Needs the `lab` extra, except where a module says otherwise."""
+"""Training, export and measurement. Each command names the extra that it needs: `lab`, `export` or `eval`."""

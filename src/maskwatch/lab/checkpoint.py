@@ -1,6 +1,5 @@
 """A training run's whole state in one safetensors file."""
 
-import json
 from collections import defaultdict
 from pathlib import Path
 
@@ -17,7 +16,7 @@ def save(path: Path, step: int, nets: dict[str, nn.Module], optimizers: list[Opt
         for index, state in optimizer.state_dict()["state"].items():
             tensors |= {f"{i}/{index}/{key}": value for key, value in state.items()}
     partial = path.with_suffix(".partial")
-    save_file({key: value.cpu().contiguous() for key, value in tensors.items()}, partial, {"step": json.dumps(step)})
+    save_file({key: value.cpu().contiguous() for key, value in tensors.items()}, partial, {"step": str(step)})
     partial.replace(path)
 
 

@@ -46,8 +46,8 @@ class Recorder(Worker):
         try:
             self.flush()
         except StoreError as error:
-            fate = "New visits are being lost" if len(self.waiting) >= MOST_WAITING else "Visits wait in memory"
-            raise StoreError(f"{error} ({fate.lower()}; watching goes on)") from error
+            fate = "new visits are being lost" if len(self.waiting) >= MOST_WAITING else "visits wait in memory"
+            raise StoreError(f"{error} ({fate}; watching goes on)") from error
         finally:  # even after a failure, since deleting may be what makes room
             if self._resumed and time.monotonic() >= self._sweep_at:
                 self._sweep()

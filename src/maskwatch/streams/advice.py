@@ -25,8 +25,8 @@ def advise(gate: Gate, tracks: list[Track]) -> Advice:
     """While the gate is shut: speaks to the nearest of those who keep it so."""
     for track in sorted(gate.close, key=lambda track: -track.motion.height):
         wear, kind = track.evidence.settled
-        if track.misses < 2 and gate.policy.judge(wear, kind) is Verdict.FAIL:
+        if track.is_in_view and gate.policy.judge(wear, kind) is Verdict.FAIL:
             return _FOR_WEAR.get(wear, Advice.MEDICAL if gate.policy is Policy.MEDICAL else Advice.RESPIRATOR)
     if gate.someone:
         return Advice.WAIT
-    return Advice.CLOSER if any(track.is_person and track.misses < 2 for track in tracks) else Advice.IDLE
+    return Advice.CLOSER if any(track.is_person and track.is_in_view for track in tracks) else Advice.IDLE

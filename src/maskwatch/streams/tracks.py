@@ -35,8 +35,13 @@ class Track:
     def is_person(self) -> bool:
         return self.sightings >= CONFIRM_SIGHTINGS and self.credit >= CONFIRM_CREDIT
 
+    @property
+    def is_in_view(self) -> bool:
+        """The finder may miss a face once."""
+        return self.misses < 2
+
     def is_over(self, time: float) -> bool:
-        return self.misses >= 2 and time - self.motion.time > (LOST_SECONDS if self.is_person else GHOST_SECONDS)
+        return not self.is_in_view and time - self.motion.time > (LOST_SECONDS if self.is_person else GHOST_SECONDS)
 
     def face(self, time: float) -> Face:
         """How to show it at a time."""
