@@ -77,6 +77,16 @@ def test_pipes_and_link_loops_in_a_folder_do_not_hang(ward):
     assert len(expand([str(ward)])) == 3
 
 
+def test_saving_a_large_jpeg_changes_neither_its_faces_nor_its_size(bare, tmp_path):
+    cv2.imwrite(str(tmp_path / "a.jpg"), cv2.resize(bare, (3072, 3072)))
+    [plain] = records(invoke("check", tmp_path / "a.jpg", "--json"))
+    [saved] = records(invoke("check", tmp_path / "a.jpg", "--json", "--save", tmp_path / "out", "--blur"))
+    copy, (x1, y1, x2, y2) = cv2.imread(saved.pop("saved")), plain["faces"][0]["box"]
+    assert saved == plain and copy.shape == (3072, 3072, 3)
+    inside = np.s_[y1 + 40 : y2 - 40, x1 + 40 : x2 - 40]
+    assert cv2.absdiff(copy, cv2.imread(saved["source"]))[inside].mean() > 10
+
+
 def test_saved_copies_replace_nothing(ward):
     before = {path: path.read_bytes() for path in ward.rglob("*.*")}
     saved = [record["saved"] for record in records(invoke("check", ward, "--json", "--save", ward))]

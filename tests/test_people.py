@@ -37,6 +37,13 @@ def names(gallery, image):
     return [face.person for face in gallery.identify(image, gallery.checker.check(image)).faces]
 
 
+@pytest.mark.parametrize("side", [3072, 900])
+def test_a_face_in_a_large_jpeg_is_named(gallery, bare, side):
+    room = 3072 - side
+    scene = cv2.copyMakeBorder(cv2.resize(bare, (side, side)), room, 0, room, 0, cv2.BORDER_CONSTANT)
+    assert names(gallery, cv2.imencode(".jpg", scene)[1].tobytes()) == [NAME]
+
+
 def on_disk(folder):
     return b"".join(path.read_bytes() for path in folder.iterdir())
 

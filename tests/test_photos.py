@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from maskwatch import MediaError, read_photo
-from maskwatch.media.photos import FORMATS, read_reduced
+from maskwatch.media.photos import FORMATS
 
 STORED_AS = {
     2: "FLIP_LEFT_RIGHT",
@@ -166,8 +166,8 @@ def test_a_large_jpeg_is_decoded_smaller_and_gives_the_same_faces(checker, maske
     exif, file = Image.Exif(), io.BytesIO()
     exif[0x0112] = orientation
     stored.save(file, "JPEG", exif=exif)
-    pixels, size = read_reduced(file.getvalue(), checker.enough_pixels)
-    assert (pixels.shape, size) == ((1502, 2001, 3), (4001, 3003))
+    photo = checker.decode(file.getvalue())
+    assert (photo.pixels.shape, read_photo(photo).shape) == ((1502, 2001, 3), (3003, 4001, 3))
     reduced, whole = checker.check(file.getvalue()), checker.check(read_photo(file.getvalue()))
     [one], [other] = reduced.faces, whole.faces
     assert (reduced.width, reduced.height, one.wear) == (4001, 3003, "mask")

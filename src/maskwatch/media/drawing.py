@@ -61,6 +61,12 @@ def text_size(image: Pixels) -> int:
 def draw(image: PhotoSource, result: Result, zone: Zone = WHOLE) -> Pixels:
     """A BGR copy of the picture with each face boxed in its verdict's colour and named, and the zone outlined."""
     canvas = read_photo(image).copy()
+    annotate(canvas, result, zone)
+    return canvas
+
+
+def annotate(canvas: Pixels, result: Result, zone: Zone) -> None:
+    """`draw`, in place."""
     least = text_size(canvas)
     if zone != WHOLE:
         x1, y1, x2, y2 = map(round, zone.pixels(result.width, result.height))
@@ -73,15 +79,12 @@ def draw(image: PhotoSource, result: Result, zone: Zone = WHOLE) -> Pixels:
         x1, y1, x2, _ = face.box
         words = _words(face, brief=len(faces) > 1 and x2 - x1 < 5 * size)
         put_tag(canvas, words, x1 - size // 14, y1, size, *COLOURS[face.verdict])
-    return canvas
 
 
-def blur(image: Pixels, xyxy: Floats) -> Pixels:
-    """A copy of the picture in which each box, with a margin, keeps only four by four colours."""
-    hidden = image.copy()
+def blur(image: Pixels, xyxy: Floats) -> None:
+    """Leaves each box, with a margin, only four by four colours."""
     wider = boxes.clip(boxes.around(boxes.centres(xyxy), 1.4 * boxes.sizes(xyxy)), *image.shape[1::-1])
     for x1, y1, x2, y2 in wider[np.argsort(boxes.areas(wider))].astype(int).tolist():
         if x2 > x1 and y2 > y1:
-            coarse = cv2.resize(hidden[y1:y2, x1:x2], (4, 4), interpolation=cv2.INTER_AREA)
-            hidden[y1:y2, x1:x2] = cv2.resize(coarse, (x2 - x1, y2 - y1))
-    return hidden
+            coarse = cv2.resize(image[y1:y2, x1:x2], (4, 4), interpolation=cv2.INTER_AREA)
+            image[y1:y2, x1:x2] = cv2.resize(coarse, (x2 - x1, y2 - y1))

@@ -5,6 +5,7 @@ import math
 import os
 import struct
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,9 +18,27 @@ from PIL.JpegImagePlugin import JpegImageFile
 from maskwatch.core.boxes import Pixels
 from maskwatch.core.errors import MediaError, OtherFormatError
 
-PhotoSource = str | os.PathLike[str] | bytes | bytearray | memoryview | Image.Image | Pixels
-Size = tuple[int, int]
-"""Width and height."""
+
+@dataclass(frozen=True)
+class Decoded:
+    """An upright photo of this width and height. If `pixels` has fewer, `encoded` keeps the file."""
+
+    pixels: Pixels
+    width: int
+    height: int
+    encoded: bytes | None = None
+
+    @classmethod
+    def whole(cls, pixels: Pixels) -> "Decoded":
+        return cls(pixels, pixels.shape[1], pixels.shape[0])
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        """The photo's width and height over those of `pixels`."""
+        return self.width / self.pixels.shape[1], self.height / self.pixels.shape[0]
+
+
+PhotoSource = str | os.PathLike[str] | bytes | bytearray | memoryview | Image.Image | Pixels | Decoded
 
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP")
 SUFFIXES = frozenset(
@@ -50,19 +69,21 @@ if Image.MAX_IMAGE_PIXELS == 2**30 // 12:
 
 def read_photo(source: PhotoSource) -> Pixels:
     """Upright uint8 BGR pixels of a path, a file's bytes, a PIL image or an array; or `MediaError` with the cause."""
-    return read_reduced(source, math.inf)[0]
+    photo = read_reduced(source, math.inf)
+    return read_photo(photo.encoded) if photo.encoded else photo.pixels
 
 
-def read_reduced(source: PhotoSource, enough: float) -> tuple[Pixels, Size]:
-    """As `read_photo`, with the upright photo's size. A JPEG is decoded at a half, a quarter or an eighth of that if
-    `enough` pixels remain, which takes a third of the time or less."""
+def read_reduced(source: PhotoSource, enough: float) -> Decoded:
+    """As `read_photo`, but a JPEG is decoded at 1/2, 1/4 or 1/8 of its size if `enough` pixels remain."""
+    if isinstance(source, Decoded):
+        return source
     if isinstance(source, np.ndarray):
-        return _whole(_from_array(source))
+        return Decoded.whole(_from_array(source))
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview | Image.Image):
         raise MediaError(f"expected a path, bytes, a PIL image or a BGR array, not {type(source).__name__}")
     try:
         if isinstance(source, Image.Image):
-            return _whole(_from_pillow(source))
+            return Decoded.whole(_from_pillow(source))
         with open(source, "rb") if isinstance(source, str | os.PathLike) else io.BytesIO(source) as file:
             return _from_file(file if file.seekable() else io.BytesIO(file.read()), enough)
     except MediaError:
@@ -82,11 +103,7 @@ def read_named(path: str | Path) -> Pixels:
         raise MediaError(f"{path}: {error}") from error
 
 
-def _whole(pixels: Pixels) -> tuple[Pixels, Size]:
-    return pixels, (pixels.shape[1], pixels.shape[0])
-
-
-def _from_file(file: BinaryIO, enough: float) -> tuple[Pixels, Size]:
+def _from_file(file: BinaryIO, enough: float) -> Decoded:
     start = file.read(16)
     if not start:
         raise MediaError("empty file")
@@ -94,10 +111,12 @@ def _from_file(file: BinaryIO, enough: float) -> tuple[Pixels, Size]:
         with Image.open(file, formats=FORMATS) as image:
             (width, height), shrink = image.size, int(math.sqrt(image.width * image.height / enough))
             if shrink < 2 or not isinstance(image, JpegImageFile):
-                return _whole(_from_pillow(image))
+                return Decoded.whole(_from_pillow(image))
             check_size(width, height)
             image.draft(None, (max(1, width // shrink), max(1, height // shrink)))
-            return _from_pillow(image), (height, width) if _orientation(image) >= 5 else (width, height)
+            pixels, upright = _from_pillow(image), (height, width) if _orientation(image) >= 5 else (width, height)
+            file.seek(0)
+            return Decoded(pixels, *upright, file.read())
     except UnidentifiedImageError as error:
         for name in FORMATS:
             recognises = Image.OPEN[name][1]

@@ -12,14 +12,14 @@ import numpy as np
 
 from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.core.errors import MediaError, ModelError, StoreError
-from maskwatch.core.results import Record, Result
-from maskwatch.media.photos import SAMPLE, PhotoSource, read_photo
+from maskwatch.core.results import Face, Record, Result
+from maskwatch.media.photos import SAMPLE, Decoded, PhotoSource, read_photo
 from maskwatch.media.progress import track
 from maskwatch.people import roll
 from maskwatch.people.matching import Matcher
 from maskwatch.store import people
 from maskwatch.store.database import Store
-from maskwatch.vision.align import LEAST_HEIGHT, align
+from maskwatch.vision.align import LEAST_HEIGHT, SIDE, align
 from maskwatch.vision.arcface import load_arcface
 from maskwatch.vision.checker import Checker
 from maskwatch.vision.embedder import Embedder
@@ -46,6 +46,13 @@ class Enrolment:
             "new": self.new,
             "resembles": self.resembles,
         }
+
+
+def _views(photo: Decoded, faces: list[Face]) -> list[Pixels]:
+    """Aligned faces. A reduced photo is decoded whole if one of them would lose detail."""
+    if any(face.box[3] - face.box[1] < SIDE * photo.scale[1] for face in faces):
+        photo = Decoded.whole(read_photo(photo))
+    return [align(photo.pixels, np.divide(face.landmarks, photo.scale)) for face in faces]
 
 
 class Gallery:
@@ -79,13 +86,13 @@ class Gallery:
 
     def add(self, name: str, photo: PhotoSource) -> Enrolment:
         """Enrols the one face in a photo, or raises `MediaError` with the reason."""
-        name, image = roll.clean(name), read_photo(photo)
-        faces = self.checker.check(image).faces
+        name, decoded = roll.clean(name), self.checker.decode(photo)
+        faces = self.checker.check(decoded).faces
         if len(faces) != 1:
             raise MediaError(f"{len(faces)} faces: crop the photo to one" if faces else "no face was found")
         if (height := faces[0].box[3] - faces[0].box[1]) < LEAST_HEIGHT:
             raise MediaError(f"the face is too small: {height} px high, where {LEAST_HEIGHT} are needed")
-        face = align(image, np.array(faces[0].landmarks))
+        [face] = _views(decoded, faces)
         [vector], png = self.embedder.embed(face[None]), cv2.imencode(".png", face)[1].tobytes()
         resembles = [other for other in self.matcher().alike(vector) if other != name]
         with self.store.writing() as db:
@@ -102,12 +109,11 @@ class Gallery:
 
     def identify(self, image: PhotoSource, result: Result) -> Result:
         """The result of checking this picture, with `person` filled in. Nothing is stored."""
-        pixels, matcher, faces = read_photo(image), self.matcher(), []
-        for face in result.faces:
-            legible = matcher.names and face.landmarks and face.box[3] - face.box[1] >= LEAST_HEIGHT
-            vectors = self.embedder.embed(align(pixels, np.array(face.landmarks))[None]) if legible else None
-            faces.append(replace(face, person=None if vectors is None else matcher.name(vectors)))
-        return replace(result, faces=faces)
+        photo, matcher = self.checker.decode(image), self.matcher()
+        legible = [f for f in result.faces if matcher.names and f.landmarks and f.box[3] - f.box[1] >= LEAST_HEIGHT]
+        views = zip(legible, _views(photo, legible), strict=True)
+        names = {face: matcher.name(self.embedder.embed(view[None])) for face, view in views}
+        return replace(result, faces=[replace(face, person=names.get(face)) for face in result.faces])
 
     def name(self, views: Pixels) -> str | None:
         """Who a few aligned views of one face show."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.core.results import Result
+from maskwatch.media.photos import PhotoSource
 from maskwatch.vision.align import LEAST_HEIGHT, SIDE, align
 
 VIEWS, APART_SECONDS = 3, 0.4
@@ -18,7 +19,7 @@ class Identifier(Protocol):
     def name(self, views: Pixels) -> str | None:
         """Who a few aligned views of one face show."""
 
-    def identify(self, image: Pixels, result: Result) -> Result:
+    def identify(self, image: PhotoSource, result: Result) -> Result:
         """A photo's result, with `person` filled in."""
 
 

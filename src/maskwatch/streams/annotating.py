@@ -22,10 +22,10 @@ class Annotator:
         self.recent: deque[tuple[float, Floats]] = deque()
 
     def picture(self, frame: Frame) -> Pixels:
-        image, gate = frame.picture(), self.watcher.gate
+        image, gate = frame.picture().copy(), self.watcher.gate  # the picture may be the decoder's own memory
         if self.blur:
-            image = drawing.blur(image, self._to_hide(image, frame.time))
-        image = drawing.draw(image, self.watcher.view(frame), self.watcher.zone)
+            drawing.blur(image, self._to_hide(image, frame.time))
+        drawing.annotate(image, self.watcher.view(frame), self.watcher.zone)
         if gate:
             colours = drawing.COLOURS[Verdict.PASS if gate.is_open else Verdict.FAIL]
             drawing.put_tag(

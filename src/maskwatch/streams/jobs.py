@@ -12,7 +12,6 @@ from maskwatch.core.errors import MediaError, OtherFormatError
 from maskwatch.core.results import Record, error_record
 from maskwatch.core.rules import WHOLE, Rules
 from maskwatch.core.secrets import redact
-from maskwatch.media import drawing
 from maskwatch.media.addresses import is_live
 from maskwatch.media.photos import read_photo
 from maskwatch.media.saving import save_copy
@@ -70,22 +69,24 @@ class Runner:
         yield error_record(name, "not an image or a video")
 
     def _photo(self, source: str, name: str) -> Iterator[Record]:
-        job = self.job
-        image = read_photo(source) if job.save or self.identifier else source  # checking alone decodes less
-        result = self.checker.check(image)
+        photo, job = self.checker.decode(source), self.job
+        result = self.checker.check(photo)
         if job.rules.zone != WHOLE:
             zone = np.array(job.rules.zone.pixels(result.width, result.height))
             result = replace(
                 result, faces=[face for face in result.faces if boxes.centred_in(np.array(face.box), zone)]
             )
         if self.identifier:
-            result = self.identifier.identify(read_photo(image), result)
+            result = self.identifier.identify(photo, result)
         record = result.to_record(name)
         if job.save:
+            from maskwatch.media import drawing  # its fonts are slow to import
+
+            image = read_photo(photo)
             if job.blur:  # doubtful faces too
-                pixels = read_photo(image)
-                image = drawing.blur(pixels, self.checker.finder.find(pixels)[0])
-            record["saved"] = str(save_copy(drawing.draw(image, result, job.rules.zone), job.save, source))
+                drawing.blur(image, self.checker.finder.find(photo.pixels)[0] * np.tile(photo.scale, 2))
+            drawing.annotate(image, result, job.rules.zone)
+            record["saved"] = str(save_copy(image, job.save, source))
         yield record
 
     def _video(self, source: str, name: str, on_progress: Callable[[float], None]) -> Iterator[Record]:

@@ -10,7 +10,7 @@ from maskwatch.core import boxes
 from maskwatch.core.boxes import Floats, Indices, Pixels
 from maskwatch.core.policy import Policy
 from maskwatch.core.results import Face, Result
-from maskwatch.media.photos import PhotoSource, read_reduced
+from maskwatch.media.photos import Decoded, PhotoSource, read_reduced
 from maskwatch.vision.designs import load_classifier, load_finder, load_reader
 from maskwatch.vision.runtimes import Backend
 from maskwatch.vision.stages import Readings
@@ -58,40 +58,34 @@ class Checker:
 
     def check(self, image: PhotoSource) -> Result:
         """Checks a path, a file's bytes, a PIL image, or a BGR array as OpenCV gives it; or raises `MediaError`."""
-        pixels, (width, height) = read_reduced(image, self.enough_pixels)
-        xyxy, found = self.finder.find(pixels)
+        photo = self.decode(image)
+        xyxy, found = self.finder.find(photo.pixels)
         faces = []
         if len(xyxy):
-            readings = self.reader.read(pixels, xyxy)
+            readings = self.reader.read(photo.pixels, xyxy)
             scores = self.score(found, readings.face)
-            kept = self.sift(xyxy, scores, self.min_score).tolist()
-            faces = self._faces(pixels, xyxy, scores, readings, kept, width / pixels.shape[1], height / pixels.shape[0])
-        return Result(width, height, faces)
+            faces = self._faces(photo, xyxy, scores, readings, self.sift(xyxy, scores, self.min_score).tolist())
+        return Result(photo.width, photo.height, faces)
+
+    def decode(self, image: PhotoSource) -> Decoded:
+        """As much of a photo as checking needs, for those who go on to use its pixels."""
+        return read_reduced(image, self.enough_pixels)
 
     def read(self, pixels: Pixels, xyxy: Floats) -> list[Face]:
         """Judges boxes, (n, 4), that are known to hold faces."""
         if not len(xyxy):
             return []
-        return self._faces(pixels, xyxy, np.ones(len(xyxy)), self.reader.read(pixels, xyxy), range(len(xyxy)))
+        readings = self.reader.read(pixels, xyxy)
+        return self._faces(Decoded.whole(pixels), xyxy, np.ones(len(xyxy)), readings, range(len(xyxy)))
 
-    def _faces(
-        self,
-        pixels: Pixels,
-        xyxy: Floats,
-        scores: Floats,
-        read: Readings,
-        kept: Iterable[int],
-        across: float = 1,
-        down: float = 1,
-    ) -> list[Face]:
-        """`across` and `down` are the photo's size over that of `pixels`."""
-        faces = []
+    def _faces(self, photo: Decoded, xyxy: Floats, scores: Floats, read: Readings, kept: Iterable[int]) -> list[Face]:
+        faces, (across, down) = [], photo.scale
         for i in kept:
             wear, kind = self.reader.name(read.wear[i], read.kind[i])
             x1, y1, x2, y2 = xyxy[i].tolist()
             box = round(x1 * across), round(y1 * down), round(x2 * across), round(y2 * down)
             landmarks = tuple((round(x * across, 1), round(y * down, 1)) for x, y in read.landmarks[i].tolist())
-            person = self.namer.classes[self.namer(pixels, xyxy[i, None]).argmax()] if self.namer else None
+            person = self.namer.classes[self.namer(photo.pixels, xyxy[i, None]).argmax()] if self.namer else None
             verdict = self.policy.judge(wear, kind)
             faces.append(Face(box, float(scores[i]), wear, kind, verdict, landmarks, person))
         return faces

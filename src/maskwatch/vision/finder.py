@@ -11,7 +11,7 @@ from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.vision import grid
 from maskwatch.vision.canvases import fit, window
 from maskwatch.vision.runtimes import Session
-from maskwatch.vision.stages import Finder
+from maskwatch.vision.stages import Finder, sigmoid
 
 CLOSER_PIXELS, CLOSER_ZOOM = 600_000, 1.15
 CROWD_PIXELS, CROWD_ZOOM = 12_000_000, 1.5
@@ -29,7 +29,7 @@ SAME_FACE = 0.3
 ALONE = 0.5
 """The least score of a face that no reader confirms."""
 SMALLEST = 13
-"""Faces shorter than this, in the photo's pixels, cannot be read."""
+"""Faces shorter than this, in the decoded pixels, cannot be read."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class GridFinder(Finder):
     """Looks at a small copy of the frame; then closer where that shows small faces, and from afar for large ones."""
 
     def __init__(self, session: Session, record: dict[str, Any], crowd: bool = False) -> None:
-        self.session, self.threshold, self.min_score = session, record["threshold"], record.get("min_score", ALONE)
+        self.session, self.threshold, self.min_score = session, record["threshold"], ALONE
         self.pixels = CROWD_PIXELS if crowd else record["pixels"]
         self.zoom = CROWD_ZOOM if crowd else 1.0
 
@@ -93,7 +93,7 @@ class GridFinder(Finder):
         logits, offsets = (output[0] for output in self.session(np.ascontiguousarray(view)[None]))
         [hits] = (logits > math.log(HINT / (1 - HINT))).nonzero()
         centre, size = grid.decode(offsets.take(hits, 0), grid.cells(*view.shape[:2]).take(hits, 0))
-        return _Look(boxes.around(centre, size) / scale, 1 / (1 + np.exp(-logits[hits])), size[:, 1])
+        return _Look(boxes.around(centre, size) / scale, sigmoid(logits[hits]), size[:, 1])
 
 
 def _merge(xyxy: Floats, scores: Floats) -> tuple[Floats, Floats]:

@@ -14,7 +14,6 @@ from pydantic import ValidationError
 
 from maskwatch.core.results import Record
 from maskwatch.core.spreadsheet import start_table
-from maskwatch.media.photos import read_photo
 from maskwatch.service import previews, statistics
 from maskwatch.service.outputs.stream import MOST_LISTENERS
 from maskwatch.service.web import shapes
@@ -64,13 +63,13 @@ async def check(request: Request) -> Response:
 
     def work() -> Record:
         with served.metrics.checks.time():
-            image = read_photo(body) if query.identify or query.preview else body  # checking alone decodes less
-            result = served.site.checker.check(image)
+            photo = served.site.checker.decode(body)
+            result = served.site.checker.check(photo)
         if query.identify:
-            result = served.site.gallery.identify(image, result)
+            result = served.site.gallery.identify(photo, result)
         if policy := query.policy:
             result = replace(result, faces=[replace(f, verdict=policy.judge(f.wear, f.kind)) for f in result.faces])
-        preview = {"preview": previews.data_url(previews.of_photo(read_photo(image), result))} if query.preview else {}
+        preview = {"preview": previews.data_url(previews.of_photo(photo.pixels, result))} if query.preview else {}
         return result.to_record(query.name) | preview
 
     return JSONResponse(await served.on_a_core(work))
