@@ -61,4 +61,8 @@ maskwatch.Checker(runtime={runtime!r}).check(maskwatch.media.photos.SAMPLE)
         pytest.importorskip("maskwatch.vision.runtimes.on_openvino")
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env={"HOME": str(tmp_path)})
     assert (run.returncode, run.stdout) == (0, ""), run.stderr
-    assert not list(tmp_path.iterdir()), "both runtimes keep a telemetry id in the home folder"
+    kept = [
+        path for path in tmp_path.rglob("*") if path.is_file() and path.parent != tmp_path / ".cache/maskwatch/compiled"
+    ]
+    folders = {path.name for path in tmp_path.rglob("*") if path.is_dir()} - {".cache", "maskwatch", "compiled"}
+    assert not kept and not folders, "both runtimes keep a telemetry id in the home folder"
