@@ -1,5 +1,6 @@
 """From a trained network to the files of a model folder."""
 
+import copy
 import io
 import json
 import warnings
@@ -12,10 +13,10 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 from safetensors.torch import save
-from torch import nn
+from torch import Tensor, nn
 
 from maskwatch.core.boxes import Pixels
-from maskwatch.lab.quantise import quantise, round_weights
+from maskwatch.lab.quantise import LEVELS, quantise
 from maskwatch.lab.recipes.base import Recipe
 from maskwatch.vision.models import RECORD_KEY, add_to_manifest
 
@@ -47,6 +48,30 @@ def _store_halved(model: onnx.ModelProto) -> None:
             model.graph.node.insert(0, helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))
 
 
+@torch.no_grad()
+def _round_weights(net: nn.Module, pixels: Pixels) -> nn.Module:
+    """A copy whose kernels are already rounded, with the mean error of each made up in the batch norm after it."""
+    net = copy.deepcopy(net).eval()
+    errors: list[Tensor] = []
+
+    def after_conv(conv: nn.Conv2d, inputs: tuple[Tensor], exact: Tensor) -> None:
+        step = conv.weight.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-12) / LEVELS
+        conv.weight.copy_((conv.weight / step).round() * step)
+        errors.append((conv.forward(*inputs) - exact).mean((0, 2, 3)))
+
+    def after_norm(norm: nn.BatchNorm2d, *_: object) -> None:
+        assert norm.running_mean is not None
+        norm.running_mean += errors.pop()
+
+    # The only convolutions with a bias are output layers, which stay float.
+    hooks = [m.register_forward_hook(after_conv) for m in net.modules() if isinstance(m, nn.Conv2d) and m.bias is None]
+    hooks += [m.register_forward_hook(after_norm) for m in net.modules() if isinstance(m, nn.BatchNorm2d)]
+    net(torch.from_numpy(pixels))
+    for hook in hooks:
+        hook.remove()
+    return net
+
+
 def export(net: nn.Module, recipe: Recipe, folder: Path) -> None:
     """Writes the ONNX files and the weights for further training, and names them in the manifest."""
     role, batches = recipe.role, recipe.calibration()
@@ -56,7 +81,7 @@ def export(net: nn.Module, recipe: Recipe, folder: Path) -> None:
     models = {"float": trace(net)}
     if recipe.percentile:
         pictures = [sample, *batches]
-        rounded = round_weights(net, np.concatenate(pictures[:3])) if recipe.raw_pixels else net
+        rounded = _round_weights(net, np.concatenate(pictures[:3])) if recipe.raw_pixels else net
         models["int8"] = quantise(trace(rounded), pictures, recipe.percentile, recipe.raw_pixels)
     _store_halved(models["float"])
     names = {"int8": f"{role}.int8.onnx", "float": f"{role}.onnx"}

@@ -93,7 +93,9 @@ def stages(only: str | None, changes: Mapping[str, object]) -> list[training.Sta
         if only in (None, name):
             others = tuple(f"{other}." for other in _PARTS if other != name and not only)
             own = {key: value for key, value in changes.items() if not key.startswith(others)}
-            [(_, plan)] = training.stages(name, "cpu", gentle | ({"steps": None} if "epochs" in own else {}) | own)
+            [(_, plan)] = training.stages(
+                name, "cpu", gentle | ({"steps": None} if {"epochs", f"{name}.epochs"} & own.keys() else {}) | own
+            )
             todo.append((recipe, plan))
     return todo
 

@@ -1,6 +1,5 @@
 """Static int8, with 7-bit weights: full-range ones saturate on CPUs without VNNI."""
 
-import copy
 import io
 import tempfile
 from collections.abc import Iterable
@@ -9,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import torch
 from onnx import helper, numpy_helper
 from onnxruntime.quantization import (
     CalibrationDataReader,
@@ -18,7 +16,6 @@ from onnxruntime.quantization import (
     quant_pre_process,
     quantize_static,
 )
-from torch import Tensor, nn
 
 from maskwatch.core.boxes import Pixels
 
@@ -32,30 +29,6 @@ class _Feed(CalibrationDataReader):  # type: ignore[misc]
 
     def get_next(self) -> dict[str, Pixels] | None:
         return next(self.feeds, None)
-
-
-@torch.no_grad()
-def round_weights(net: nn.Module, pixels: Pixels) -> nn.Module:
-    """A copy whose kernels are already rounded, with the mean error of each made up in the batch norm after it."""
-    net = copy.deepcopy(net).eval()
-    errors: list[Tensor] = []
-
-    def after_conv(conv: nn.Conv2d, inputs: tuple[Tensor], exact: Tensor) -> None:
-        step = conv.weight.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-12) / LEVELS
-        conv.weight.copy_((conv.weight / step).round() * step)
-        errors.append((conv.forward(*inputs) - exact).mean((0, 2, 3)))
-
-    def after_norm(norm: nn.BatchNorm2d, *_: object) -> None:
-        assert norm.running_mean is not None
-        norm.running_mean += errors.pop()
-
-    # The only convolutions with a bias are output layers, which stay float.
-    hooks = [m.register_forward_hook(after_conv) for m in net.modules() if isinstance(m, nn.Conv2d) and m.bias is None]
-    hooks += [m.register_forward_hook(after_norm) for m in net.modules() if isinstance(m, nn.BatchNorm2d)]
-    net(torch.from_numpy(pixels))
-    for hook in hooks:
-        hook.remove()
-    return net
 
 
 def quantise(model: onnx.ModelProto, batches: Iterable[Pixels], percentile: float, raw_pixels: bool) -> onnx.ModelProto:

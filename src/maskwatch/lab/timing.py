@@ -65,7 +65,7 @@ def time_videos(files: list[str], checker: Checker, peer: Detector | None) -> Ti
 
     def each_frame(file: str, use: Callable[[Frame], object]) -> int:
         with closing(Video(file, checker.backend.threads)) as video:
-            return len([use(frame) is None for frame in video])
+            return sum(1 for _ in map(use, video))
 
     runs: dict[str, Callable[[str], Any]] = {"maskwatch": lambda file: list(watch(file, checker))}
     if peer:

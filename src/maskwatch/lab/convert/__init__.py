@@ -1,1 +1,1 @@
-"""From a model folder's ONNX files to the files of other runtimes. Only quantising an ONNX graph anew needs PyTorch."""
+"""From a model folder's ONNX files to the files of other runtimes. None needs PyTorch."""

@@ -142,6 +142,8 @@ class EmbedderRecipe(Recipe):
         return distance + 0.05 * confusion
 
     def optimizers(self) -> list[Optimizer]:
+        if self.plan.optimizer != "muon":
+            return super().optimizers()
         kernels: list[Tensor] = [p for p in self.net.parameters() if p.ndim == 4]
         rest, plan = [p for p in self.net.parameters() if p.ndim < 4], self.plan
         return [KernelMuon(kernels, plan.rate, plan.decay), AdamW(rest, lr=plan.rate, weight_decay=0, fused=True)]
