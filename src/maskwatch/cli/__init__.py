@@ -43,6 +43,8 @@ def main() -> None:
     """Runs the command. A fault in what the user gave is one line on standard error and exit status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # OpenVINO imports its converter if it can. No command needs that, and it takes a twentieth of a second.
+    sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
     # Usage errors repeat what was typed, so an address gets no further unless it is a source to watch.
     arguments = sys.argv[1:]
     if arguments[:1] not in (["check"], ["serve"]):

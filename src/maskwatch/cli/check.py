@@ -3,7 +3,7 @@
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -105,7 +105,7 @@ def check(
     totals = outputs.Totals()
     with ExitStack() as stack:
         stack.enter_context(_stopping_gently(stop))
-        sinks: list[Callable[[Record], None]] = [totals.add]
+        sinks: list[outputs.Sink] = [totals.add]
         sinks += [stack.enter_context(outputs.table(csv))] if csv else []
         sinks += [stack.enter_context(outputs.report(report, rules))] if report else []
         sinks.append(outputs.write_json if as_json else outputs.write_line)

@@ -32,11 +32,7 @@ class Follower:
     def is_steady(self) -> bool:
         """Whether everyone is in view, settled and slow."""
         return all(
-            track.is_person
-            and not track.misses
-            and track.evidence.is_steady
-            and np.hypot(*track.motion.velocity) < 1.5 * track.motion.height
-            for track in self.tracks
+            track.is_settled and np.hypot(*track.motion.velocity) < 1.5 * track.motion.height for track in self.tracks
         )
 
     def look(self, picture: Pixels, scale: float, zone: Floats, time: float, cut: bool) -> None:
@@ -81,12 +77,7 @@ class Follower:
         """A reading for each box: its track's last, where that still serves."""
         readings: dict[int, Reading] = {}
         resting = [
-            track
-            for track in self.tracks
-            if track.is_person
-            and not track.misses
-            and track.evidence.is_steady
-            and time - track.evidence.last.time < REST_SECONDS
+            track for track in self.tracks if track.is_settled and time - track.evidence.last.time < REST_SECONDS
         ]
         if resting and not all_afresh:
             overlaps = boxes.iou(xyxy, np.array([track.motion.at(time) for track in resting]))

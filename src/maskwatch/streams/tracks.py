@@ -40,6 +40,11 @@ class Track:
         """The finder may miss a face once."""
         return self.misses < 2
 
+    @property
+    def is_settled(self) -> bool:
+        """A person, seen at the last look, whose readings agree."""
+        return self.is_person and not self.misses and self.evidence.is_steady
+
     def is_over(self, time: float) -> bool:
         return not self.is_in_view and time - self.motion.time > (LOST_SECONDS if self.is_person else GHOST_SECONDS)
 

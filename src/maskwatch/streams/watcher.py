@@ -64,7 +64,7 @@ class Watcher:
 
     def view(self, frame: Frame) -> Result:
         """Those in view, as they have settled, where they are expected in this frame."""
-        shown = [track for track in self.follower.tracks if track.number and track.misses < 2]
+        shown = [track for track in self.follower.tracks if track.number and track.is_in_view]
         return Result(*frame.size, [track.face(frame.time) for track in shown])
 
     def _follow_size(self, size: tuple[int, int]) -> None:
