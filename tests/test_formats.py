@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pytest
 from conftest import HEAD
-from exports import LAYOUTS, LINES, NAMES, export, put, voc_text
+from exports import LAYOUTS, LINES, NAMES, coco_text, export, put, voc_text, yolo_text
 from PIL import Image
 
 from maskwatch.core import boxes
@@ -253,3 +253,33 @@ def test_one_coco_file_keeps_its_test_folder_out_and_queries_face(tmp_path):
     assert len(labelled.to_score()) == 3
     with pytest.raises(DataError, match="may mean a bare face"):
         DataSet(write("mask", "face"))
+
+
+HEADER = "file,wear,x1,y1,x2,y2\n"
+COCO = coco_text(numbered(2))
+LONG = "x" * 300
+
+
+def damaged(root, name, text):
+    """What to read for the photos `0.png` and `1.png` with this label file."""
+    for file, image, faces in numbered(2):
+        put(root / file, image)
+        if name.endswith(".yaml"):
+            put((root / file).with_suffix(".txt"), yolo_text(file, image, faces))
+    put(root / name, text)
+    return root if name.endswith(".xml") else root / name
+
+
+DAMAGE = [
+    ("0.xml", '<?xml version="1.0" encoding="ANSI"?>' + GOOD, "0.xml: unknown encoding: ANSI: save it as UTF-8"),
+    ("data.yaml", "names: " + "[" * 600, "data.yaml: nested too deeply"),
+    ("data.yaml", f"val: {LONG}\nnames: [helmet]", "unknown category 'helmet'"),
+    ("a.csv", f"{HEADER}{LONG},mask,1,2,30,40", "too long|no such file"),
+    ("a.json", COCO.replace("0.png", LONG), "too long|no such file"),
+]
+
+
+@pytest.mark.parametrize(("name", "text", "cause"), DAMAGE, ids=[cause for *_, cause in DAMAGE])
+def test_damage_is_named(name, text, cause, tmp_path):
+    with pytest.raises(DataError, match=cause):
+        DataSet(damaged(tmp_path, name, text)).photos(Split.VAL, None)

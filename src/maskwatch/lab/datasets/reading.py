@@ -69,6 +69,8 @@ def _explain(error: Exception) -> str:
         return f"{'.'.join(map(str, first['loc']))}: {first['msg'].removeprefix('Value error, ')}{value}".lstrip(": ")
     if isinstance(error, UnicodeDecodeError):
         return "not UTF-8 text: save it as UTF-8"
+    if isinstance(error, RecursionError):
+        return "nested too deeply"
     return f"cannot be read: {error.strerror}" if isinstance(error, OSError) else " ".join(str(error).split())
 
 
@@ -87,7 +89,7 @@ class Reading:
         """Notes a fault that arises inside as one of `place`, and goes on."""
         try:
             yield
-        except (OSError, ValueError, csv.Error, ParseError, YAMLError) as error:
+        except (OSError, ValueError, RecursionError, csv.Error, ParseError, YAMLError) as error:
             self.faults.append(f"{place}: {_explain(error)}")
 
     def label(self, name: str, source: Path, xyxy: Floats, /, **more: Any) -> list[Label]:

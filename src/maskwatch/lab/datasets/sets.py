@@ -98,7 +98,7 @@ class DataSet:
 
     def _read_one(self, path: Path, photos: Path | None) -> list[Entry]:
         entries = _read_file(path, photos, self.reading)
-        if path.suffix.lower() != ".json" or any(entry.photo.path.exists() for entry in entries):
+        if path.suffix.lower() != ".json" or any(os.path.exists(entry.photo.path) for entry in entries):
             return entries
         self.reading.faults.clear()  # its photos are elsewhere: beside it, below it, or beside its `annotations` folder
         root = photos or (path.parent / ".." if path.absolute().parent.name.lower() == "annotations" else path.parent)
@@ -163,7 +163,7 @@ class DataSet:
             found = album.root.joinpath(*tail)
             if found in files:
                 return self._claim_listed(found, split, album)
-            if found.is_dir():
+            if os.path.isdir(found):
                 inside = [path for path in album.photos if path.is_relative_to(found)]
                 for path in inside if len(inside) < len(album.photos) else []:
                     self.claims[path].append(split)
@@ -180,7 +180,7 @@ class DataSet:
         """One split's entries, or all. A share of the training photos stands in for a missing validation split."""
         given = {entry.photo.path: splits.strictest([None, *self.claims[entry.photo.path]]) for entry in self.entries}
         if name in (Split.TRAIN, Split.VAL) and Split.VAL not in given.values():
-            training = [path for path, split in given.items() if split is Split.TRAIN and path.is_file()]
+            training = [path for path, split in given.items() if split is Split.TRAIN and os.path.isfile(path)]
             given |= dict.fromkeys(splits.hold_out(training), Split.VAL)
         return [entry for entry in self.entries if name in (None, given[entry.photo.path])]
 

@@ -35,7 +35,10 @@ def _texts(element: ElementTree.Element | None) -> dict[str, str]:
 
 def read_voc(path: Path, album: Album, reading: Reading) -> list[Entry]:
     """The file's photo; or none, if it is some other XML or has a faulty label."""
-    root = ElementTree.parse(path).getroot()
+    try:
+        root = ElementTree.parse(path).getroot()
+    except LookupError as error:
+        raise ValueError(f"{error}: save it as UTF-8") from error
     if root.tag == "annotations":
         raise ValueError("this is CVAT's own format; export as COCO, Pascal VOC or YOLO")
     if root.tag != "annotation":
