@@ -276,6 +276,9 @@ DAMAGE = [
     ("data.yaml", f"val: {LONG}\nnames: [helmet]", "unknown category 'helmet'"),
     ("a.csv", f"{HEADER}{LONG},mask,1,2,30,40", "too long|no such file"),
     ("a.json", COCO.replace("0.png", LONG), "too long|no such file"),
+    ("0.xml", GOOD.replace(">50<", ">5050<"), "0.xml: a box lies outside"),
+    ("a.csv", HEADER + "0.png,mask,0.1,0.25,0.5,0.75", "a.csv: the boxes of 0.png must be in pixels"),
+    ("a.json", COCO.replace("10, 20, 40, 40", "0.8, 0.5, 0.3, 0.5"), "a.json: the boxes of 0.png must be in pixels"),
 ]
 
 

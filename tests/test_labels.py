@@ -45,6 +45,7 @@ def test_tables_as_people_save_them(text, tmp_path):
         (TABLE.replace("30", "30,5"), "line 2 has more cells"),
         (TABLE.replace("70", "4"), "line 3.*larger"),
         (TABLE.replace("kind", "x1"), "two columns"),
+        (TABLE.replace("30", "1e39"), "line 2: x2.*less than"),
     ],
 )
 def test_a_faulty_table_names_its_place(text, cause, tmp_path):
@@ -73,6 +74,7 @@ def test_coco(tmp_path):
         (coco(images=[]), "image_id 1"),
         (coco(images=[{"id": 1, "file_name": name} for name in "ab"]), "two images have the id 1"),
         (coco(annotations=[{"image_id": 1, "category_id": 7, "bbox": [1, 2, -3, 4]}]), "annotations.0.bbox.2"),
+        (coco().replace("[1, 2, 3, 4]", "[1e308, 2, 1e308, 4]"), "annotations.0.bbox.0"),
     ],
 )
 def test_faulty_coco_names_its_place(text, cause, tmp_path):

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 
 from maskwatch.core.words import Wear
 from maskwatch.lab.datasets import names
 from maskwatch.lab.datasets.labels import Label, Photo
-from maskwatch.lab.datasets.reading import Entry, Reading, read_text
+from maskwatch.lab.datasets.reading import Coordinate, Entry, Reading, read_text
 
-_Length = Annotated[FiniteFloat, Field(ge=0)]
+_Length = Annotated[Coordinate, Field(ge=0)]
 _Id = Annotated[int | str, Field(union_mode="left_to_right")]
 
 
@@ -33,9 +33,9 @@ class _Image(BaseModel):
 class _Annotation(BaseModel):
     image_id: _Id
     category_id: _Id
-    bbox: tuple[FiniteFloat, FiniteFloat, _Length, _Length]
+    bbox: tuple[Coordinate, Coordinate, _Length, _Length]
     iscrowd: bool | None = None
-    keypoints: list[FiniteFloat] | None = None
+    keypoints: list[Coordinate] | None = None
 
 
 class _Coco(BaseModel):

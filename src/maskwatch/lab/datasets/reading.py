@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, FiniteFloat, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat, ValidationError, model_validator
 from yaml import YAMLError
 
 from maskwatch.core.boxes import Floats, Pixels
@@ -22,7 +22,8 @@ from maskwatch.lab.datasets.labels import Label, Photo
 
 MOST_SHOWN = 40
 
-Pixel = Annotated[FiniteFloat, BeforeValidator(lambda text: re.sub(r",(?!\d{3}$)", ".", text))]
+Coordinate = Annotated[FiniteFloat, Field(gt=-(10**6), lt=10**6)]
+Pixel = Annotated[Coordinate, BeforeValidator(lambda text: re.sub(r",(?!\d{3}$)", ".", text))]
 """Takes a decimal comma, but not 1,040, which may be a thousand."""
 
 

@@ -17,7 +17,7 @@ from maskwatch.lab.datasets import splits, yolo
 from maskwatch.lab.datasets.album import Album, files_under
 from maskwatch.lab.datasets.coco import is_coco, read_coco
 from maskwatch.lab.datasets.folders import read_folders
-from maskwatch.lab.datasets.labels import Photo
+from maskwatch.lab.datasets.labels import Label, Photo
 from maskwatch.lab.datasets.reading import Entry, Reading
 from maskwatch.lab.datasets.table import read_table
 from maskwatch.lab.datasets.voc import read_voc
@@ -45,6 +45,12 @@ def read_labels(path: Path, photos: Path | None = None) -> list[Photo]:
     return [entry.photo for entry in entries]
 
 
+def _is_outside(face: Label, width: int, height: int) -> bool:
+    """The photo's edge may cut a face, but not so that it reaches further out than the photo is long."""
+    reach = abs(face.xyxy - (inside := boxes.clip(face.xyxy, width, height))).max()
+    return bool(reach > max(width, height) or not boxes.areas(inside))
+
+
 def _check(entry: Entry) -> Photo | str:
     """The photo with its labels in pixels, or what is wrong with it."""
     photo = entry.photo
@@ -59,8 +65,11 @@ def _check(entry: Entry) -> Photo | str:
             f"{width} x {height} when upright; label the photo as it is now"
         )
     photo = replace(photo, labels=entry.place(photo, pixels)) if entry.place else photo
-    if any(not label.ignored and not boxes.areas(boxes.clip(label.xyxy, width, height)) for label in photo.labels):
+    faces = [label for label in photo.labels if not label.ignored]
+    if any(_is_outside(face, width, height) for face in faces):
         return f"{entry.source}: a box lies outside {photo.path.name}, which has {width} x {height} pixels"
+    if faces and not entry.place and all(face.xyxy.max() <= 2 for face in faces):
+        return f"{entry.source}: the boxes of {photo.path.name} must be in pixels, not shares of its size"
     return photo
 
 
