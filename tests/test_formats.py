@@ -286,3 +286,20 @@ DAMAGE = [
 def test_damage_is_named(name, text, cause, tmp_path):
     with pytest.raises(DataError, match=cause):
         DataSet(damaged(tmp_path, name, text)).photos(Split.VAL, None)
+
+
+@pytest.mark.parametrize("whole_folder", [False, True])
+@pytest.mark.parametrize(
+    ("part", "more", "cause"),
+    [
+        ("images", {"id": 2, "file_name": "1.png"}, "1.png is also labelled"),
+        ("annotations", {"image_id": 1.0, "category_id": 1, "bbox": [1, 2]}, "annotations.2.bbox"),
+    ],
+)
+def test_a_photo_with_a_fault_is_left_out_whole(part, more, cause, whole_folder, tmp_path):
+    coco = json.loads(COCO)
+    coco[part].append(more)
+    file = damaged(tmp_path, "a.json", json.dumps(coco))
+    with pytest.raises(DataError, match=cause):
+        read(tmp_path if whole_folder else file)
+    assert list(read(tmp_path if whole_folder else file, skip_bad=True)) == ["0.png"]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +17,7 @@ from maskwatch.lab.datasets.reading import Coordinate, Entry, Reading, read_text
 
 _Length = Annotated[Coordinate, Field(ge=0)]
 _Id = Annotated[int | str, Field(union_mode="left_to_right")]
+_ID = TypeAdapter[int | str](_Id)
 
 
 class _Category(BaseModel):
@@ -74,7 +76,7 @@ def read_coco(path: Path, locate: Callable[[str], Path], reading: Reading) -> li
     if {names.FACE, names.key(Wear.NO_MASK)} <= listed <= set(map(names.key, names.MEANINGS)):
         reading.mapping.setdefault(names.FACE, names.FACE)  # the file speaks maskwatch's own words
     labels: dict[int | str, list[Label]] = {image.id: [] for image in coco.images}
-    spoilt = set[str]()
+    spoilt = set[int | str]()
     for i, given in enumerate(coco.annotations):
         with reading.at(path):
             [(place, a)] = _PLACED.validate_python({f"annotations.{i}": given}).items()
@@ -82,13 +84,14 @@ def read_coco(path: Path, locate: Callable[[str], Path], reading: Reading) -> li
                 raise ValueError(f"{place}: image_id {a.image_id} or category_id {a.category_id} is not listed")
             labels[a.image_id] += _labels(a, categories[a.category_id], path, reading)
             continue
-        spoilt.add(str(given.get("image_id")))
+        with suppress(ValueError):
+            spoilt.add(_ID.validate_python(given.get("image_id")))
     # Label Studio draws on the upright photo, but states the size that it has before it is turned.
     sized = not (isinstance(coco.info, dict) and coco.info.get("contributor") == "Label Studio")
     entries = []
     for image in coco.images:
         with reading.at(path):
             size = (image.width, image.height) if sized and image.width and image.height else None
-            if str(image.id) not in spoilt:
+            if image.id not in spoilt:
                 entries.append(Entry(path, Photo(locate(image.file_name), labels[image.id]), size))
     return entries

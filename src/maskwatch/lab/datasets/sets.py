@@ -94,7 +94,7 @@ class DataSet:
         elif path.suffix.lower() in (".zip", ".xml"):
             raise DataError(f"{path}: name the folder that holds the whole export, unzipped")
         else:
-            self.entries = self._read_one(path, photos)
+            self.entries = self._labelled_once(self._read_one(path, photos))
             for photo in (entry.photo.path for entry in self.entries):
                 self.claims[photo].append(
                     splits.split_named(Path(os.path.relpath(photo, photos or path.parent)).parts[:-1])
@@ -104,6 +104,14 @@ class DataSet:
             raise DataError(f"{path} lists no photo" if path.is_file() else f"{path} holds no labels: {FORMATS}")
         self.reading.finish(skip_bad=True)
         self.reading.doubt_face()
+
+    def _labelled_once(self, entries: list[Entry]) -> list[Entry]:
+        first, twice = dict[Path, Entry](), set[Path]()
+        for entry in entries:
+            if (other := first.setdefault(path := entry.photo.path, entry)) is not entry:
+                self.reading.faults.append(f"{entry.source}: {path.name} is also labelled in {other.source}")
+                twice.add(path)
+        return [entry for path, entry in first.items() if path not in twice]
 
     def _read_one(self, path: Path, photos: Path | None) -> list[Entry]:
         entries = _read_file(path, photos, self.reading)
@@ -118,12 +126,9 @@ class DataSet:
     def _read_folder(self, root: Path, photos: Path | None) -> list[Entry]:
         files, reading = files_under(root), self.reading
         album = Album(root, files_under(photos) if photos else files)
-        entries = dict[Path, Entry]()
-        for entry in self._read_format(files, album):
+        entries = self._labelled_once(self._read_format(files, album))
+        for entry in entries:
             path = entry.photo.path
-            if path in entries:
-                reading.faults.append(f"{entry.source}: {path.name} is also labelled in {entries[path].source}")
-            entries[path] = entry
             named = [*album.folders(entry.source), *[entry.source.stem] * (entry.source.suffix.lower() == ".json")]
             self.claims[path] += [splits.split_named(album.folders(path)), splits.split_named(named)]
         for path in files:
@@ -131,7 +136,7 @@ class DataSet:
                 self._claim_listed(path, split, album)
         if entries and not reading.faults and (left := len(album.photos) - len(entries)):
             stderr.print(f"Left out {counted(left, 'photo')} without labels")
-        return list(entries.values())
+        return entries
 
     def _read_format(self, files: list[Path], album: Album) -> list[Entry]:
         """Reads the first format that the folder holds."""

@@ -62,5 +62,5 @@ def read_table(path: Path, folder: Path, reading: Reading) -> list[Entry]:
             more: dict[str, Any] = {name: value for name in NOTES if (value := getattr(row, name))}
             landmarks = np.reshape(row.landmarks, (5, 2)) if row.landmarks else None
             for label in reading.label(row.wear, path, row.xyxy, landmarks=landmarks, **more):
-                labels[row.file.replace("\\", "/")].append(label)
-    return [Entry(path, Photo(folder / name, faces, portrait=True)) for name, faces in labels.items()]
+                labels[folder / row.file.replace("\\", "/")].append(label)
+    return [Entry(path, Photo(photo, faces, portrait=True)) for photo, faces in labels.items()]
