@@ -146,11 +146,12 @@ def test_yolo_without_a_class_list_asks_what_the_numbers_mean(tmp_path):
 
 
 def test_class_folders_within_others(tmp_path):
-    for folder in ("mask/with_mask/day 1", "mask/incorrect/surgical", "mask/helmet"):
+    for folder in ("mask/with_mask/day 1", "mask/incorrect/surgical", "mask/helmet", "mask/cloth/no_mask"):
         put(tmp_path / folder / f"{folder[5]}.png", plain())
     with pytest.raises(DataError, match="unknown category 'helmet'"):
         read(tmp_path)
     assert read(tmp_path, classes=["helmet=skip"]) == {
+        "c.png": [("no_mask", None, 0, 0, 100, 80)],
         "i.png": [("incorrect", "surgical", 0, 0, 100, 80)],
         "w.png": [("mask", None, 0, 0, 100, 80)],
     }

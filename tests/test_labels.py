@@ -24,6 +24,7 @@ def read(tmp_path, text, name="labels.csv"):
         TABLE.replace(",", ";").replace("30", "30,0"),
         TABLE.replace(",", "\t"),
         TABLE.replace(",", " , ").replace("no_mask", "No mask").replace("file", "File"),
+        TABLE.replace("y2", "y2,synthetic,note").replace("40", '40,0.0,"late,\nblurred"'),
         "Ward 3 labels\n\n" + TABLE.replace("\n", ",,\n") + ",,,,\n\n",
     ],
 )
@@ -45,6 +46,8 @@ def test_tables_as_people_save_them(text, tmp_path):
         (TABLE.replace("30", "30,5"), "line 2 has more cells"),
         (TABLE.replace("70", "4"), "line 3.*larger"),
         (TABLE.replace("kind", "x1"), "two columns"),
+        (TABLE.replace("y2", "y2,person").replace("40", '40,"Al'), "quotation mark in the row of 'a/é.jpg'"),
+        (TABLE.replace("no_mask,", "no_mask,cloth"), "line 2: a bare face has no kind"),
         (TABLE.replace("30", "1e39"), "line 2: x2.*less than"),
     ],
 )

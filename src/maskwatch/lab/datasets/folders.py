@@ -8,6 +8,7 @@ import numpy as np
 
 from maskwatch.core import boxes
 from maskwatch.core.boxes import Pixels
+from maskwatch.core.words import Wear
 from maskwatch.lab.datasets import names
 from maskwatch.lab.datasets.album import Album
 from maskwatch.lab.datasets.labels import Label, Photo
@@ -43,6 +44,7 @@ def read_folders(album: Album, reading: Reading) -> list[Entry]:
             wear, kind = names.MEANINGS.get(word, (None, None))
             more = {"kind": kind} if kind else {"wear": wear} if wear else {}
             labels = [replace(label, **more) for label in labels if word != names.SKIP]
+        labels = [replace(label, kind=None) if label.wear is Wear.NO_MASK else label for label in labels]
         if labels:
             entries.append(Entry(path.parent, Photo(path, labels, portrait=True), place=place))
     if unknown:

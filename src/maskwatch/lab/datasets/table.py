@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from maskwatch.core.words import Kind
+from maskwatch.core.words import Kind, Wear
 from maskwatch.lab.datasets.labels import Photo
 from maskwatch.lab.datasets.reading import Corners, Entry, Pixel, Reading, read_text
 
@@ -31,7 +31,7 @@ class _Row(Corners):
     wear: str
     kind: Annotated[Kind | None, BeforeValidator(_word)] = None
     landmarks: Annotated[list[Pixel], Field(min_length=10)] | None
-    synthetic: bool = False
+    synthetic: Annotated[bool, BeforeValidator(lambda text: re.sub("[.,]0+$", "", text))] = False
     group: str = ""
     person: str = ""
     source: str = ""
@@ -55,6 +55,8 @@ def read_table(path: Path, folder: Path, reading: Reading) -> list[Entry]:
         if any(cell.strip() for cell in cells[len(header) :]):
             reading.faults.append(f"{path}: line {rows.line_num} has more cells than the header")
             continue
+        if any(line.count(delimiter) >= len(NEEDED) - 1 for cell in cells for line in cell.splitlines()[1:]):
+            raise ValueError(f"a stray quotation mark in the row of {cells[0][:60]!r} joins it to the rows below")
         with reading.at(f"{path}: line {rows.line_num}"):
             row = _Row.model_validate(
                 given | {"landmarks": [given[name] for name in LANDMARKS if name in given] or None}
@@ -62,5 +64,7 @@ def read_table(path: Path, folder: Path, reading: Reading) -> list[Entry]:
             more: dict[str, Any] = {name: value for name in NOTES if (value := getattr(row, name))}
             landmarks = np.reshape(row.landmarks, (5, 2)) if row.landmarks else None
             for label in reading.label(row.wear, path, row.xyxy, landmarks=landmarks, **more):
+                if label.kind and label.wear is Wear.NO_MASK:
+                    raise ValueError("a bare face has no kind of mask: mend its wear, or empty its kind")
                 labels[folder / row.file.replace("\\", "/")].append(label)
     return [Entry(path, Photo(photo, faces, portrait=True)) for photo, faces in labels.items()]
