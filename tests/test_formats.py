@@ -304,3 +304,26 @@ def test_a_photo_with_a_fault_is_left_out_whole(part, more, cause, whole_folder,
     with pytest.raises(DataError, match=cause):
         read(tmp_path if whole_folder else file)
     assert list(read(tmp_path if whole_folder else file, skip_bad=True)) == ["0.png"]
+
+
+@pytest.mark.parametrize("spellings", [("\xe9", "e\u0301"), ("e\u0301", "\xe9")])
+@pytest.mark.parametrize("name", ["a.json", "a.csv"])
+def test_an_accent_in_either_spelling(name, spellings, tmp_path):
+    written, saved = (f"{stem}.png" for stem in spellings)
+    put(tmp_path / saved, plain())
+    put(tmp_path / "a.json", coco_text([(written, plain(), [(NAMES[0], BOX)])]))
+    put(tmp_path / "a.csv", f"{HEADER}{written},mask,10,20,50,60")
+    assert list(read(tmp_path / name).values()) == [[("mask", None, *BOX)]]
+
+
+def test_links_are_followed_but_not_in_circles(tmp_path):
+    root = export(tmp_path / "set", "label studio voc", {"": numbered(1)})
+    (root / "images").rename(tmp_path / "elsewhere")
+    for name, target in (("images", tmp_path / "elsewhere"), ("images/back", root), ("above", tmp_path)):
+        (root / name).symlink_to(target, target_is_directory=True)
+    assert read(root) == {"0.png": [("mask", None, *BOX)]}
+
+
+def test_names_of_signs_alone_are_told_apart(tmp_path):
+    export(tmp_path, "kaggle voc", {"": [("a.png", plain(), [("+", BOX), ("-", BOX)])]})
+    assert [face[0] for face in read(tmp_path, classes=["+=mask", "-=no_mask"])["a.png"]] == ["mask", "no_mask"]

@@ -1,6 +1,7 @@
 """Finding the photo that a label file means. Tools write paths of the machine they ran on, or none."""
 
-import glob
+import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
@@ -10,10 +11,29 @@ from maskwatch.media.photos import SUFFIXES
 
 
 def files_under(folder: Path) -> list[Path]:
-    """Every file below a folder that is not hidden, in order."""
-    return sorted(
-        path for name in glob.glob("**", root_dir=folder, recursive=True) if (path := folder / name).is_file()
-    )
+    """Every file below a folder that is not hidden, in order. A link back to a folder on the way is not followed."""
+    files: list[Path] = []
+    for inside, folders, names in os.walk(folder, followlinks=True):
+        here = Path(inside)
+        way = [each.resolve() for each in (here, *here.parents[: len(here.parts) - len(folder.parts)])]
+        folders[:] = [
+            name
+            for name in folders
+            if name[0] != "." and not any(each.is_relative_to((here / name).resolve()) for each in way)
+        ]
+        files += [here / name for name in names if name[0] != "." and os.path.isfile(here / name)]
+    return sorted(files)
+
+
+def on_disk(folder: Path, name: str) -> Path:
+    """The file that a label file names. macOS spells an accent as a character of its own, and others do not."""
+    name = name.replace("\\", "/")
+    spellings = [] if name.isascii() else [name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)]
+    return folder / next((each for each in spellings if os.path.exists(folder / each)), name)
+
+
+def _folded(stem: str) -> str:
+    return unicodedata.normalize("NFC", stem).casefold()
 
 
 def is_photo(path: Path) -> bool:
@@ -27,14 +47,14 @@ class Album:
         self.root, self.photos = root, list(filter(is_photo, files))
         self.by_stem = defaultdict(list)
         for path in self.photos:
-            self.by_stem[path.stem.casefold()].append(path)
+            self.by_stem[_folded(path.stem)].append(path)
 
     def folders(self, path: Path) -> tuple[str, ...]:
         """The folders between the root and a file."""
         return path.parent.relative_to(self.root).parts if path.is_relative_to(self.root) else ()
 
     def has(self, stem: str) -> bool:
-        return stem.casefold() in self.by_stem
+        return _folded(stem) in self.by_stem
 
     def find(self, name: str, near: Iterable[str]) -> Path:
         """The photo called `name`, with any ending, whose folders are most like the name's own and those `near`."""
@@ -51,7 +71,7 @@ class Album:
 
         fitting = [
             path
-            for path in self.by_stem.get(stem.casefold(), [])
+            for path in self.by_stem.get(_folded(stem), [])
             # Numbered photos share their names with those of other splits.
             if not split or split_named(self.folders(path)) in (None, split)
         ]

@@ -33,8 +33,8 @@ _USUAL = {
 
 
 def key(name: str) -> str:
-    """`WithMask`, `with-mask` and `With mask` are one name."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    """`WithMask`, `with-mask` and `With mask` are one name. A name of signs alone stays as it is."""
+    return re.sub(r"[\W_]+", "", name.casefold()) or name.strip()
 
 
 KNOWN = {key(name): word for word in MEANINGS for name in (word, *_USUAL.get(word, "").split())}

@@ -14,7 +14,7 @@ from maskwatch.core.errors import DataError, MediaError
 from maskwatch.core.phrases import counted
 from maskwatch.core.words import Split
 from maskwatch.lab.datasets import splits, yolo
-from maskwatch.lab.datasets.album import Album, files_under
+from maskwatch.lab.datasets.album import Album, files_under, on_disk
 from maskwatch.lab.datasets.coco import is_coco, read_coco
 from maskwatch.lab.datasets.folders import read_folders
 from maskwatch.lab.datasets.labels import Label, Photo
@@ -31,7 +31,7 @@ def _read_file(path: Path, photos: Path | None, reading: Reading) -> list[Entry]
     with reading.at(path):
         if path.suffix.lower() != ".json":
             return read_table(path, photos or path.parent, reading)
-        return read_coco(path, lambda name: (photos or path.with_suffix("")) / name.replace("\\", "/"), reading)
+        return read_coco(path, partial(on_disk, photos or path.with_suffix("")), reading)
     return []
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from maskwatch.core.words import Kind, Wear
+from maskwatch.lab.datasets.album import on_disk
 from maskwatch.lab.datasets.labels import Photo
 from maskwatch.lab.datasets.reading import Corners, Entry, Pixel, Reading, read_text
 
@@ -66,5 +67,5 @@ def read_table(path: Path, folder: Path, reading: Reading) -> list[Entry]:
             for label in reading.label(row.wear, path, row.xyxy, landmarks=landmarks, **more):
                 if label.kind and label.wear is Wear.NO_MASK:
                     raise ValueError("a bare face has no kind of mask: mend its wear, or empty its kind")
-                labels[folder / row.file.replace("\\", "/")].append(label)
+                labels[on_disk(folder, row.file)].append(label)
     return [Entry(path, Photo(photo, faces, portrait=True)) for photo, faces in labels.items()]
