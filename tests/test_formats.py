@@ -1,10 +1,13 @@
 import json
+import re
 import shutil
 
 import numpy as np
 import pytest
 from conftest import HEAD
-from exports import LAYOUTS, LINES, NAMES, coco_text, export, put, voc_text, yolo_text
+from exports import LAYOUTS, LINES, NAMES, ROBOFLOW, coco_text, export, put, voc_text, yolo_text
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 from maskwatch.core import boxes
@@ -327,3 +330,18 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
 def test_names_of_signs_alone_are_told_apart(tmp_path):
     export(tmp_path, "kaggle voc", {"": [("a.png", plain(), [("+", BOX), ("-", BOX)])]})
     assert [face[0] for face in read(tmp_path, classes=["+=mask", "-=no_mask"])["a.png"]] == ["mask", "no_mask"]
+
+
+SOUND = {"0.xml": GOOD, "a.json": COCO, "a.csv": HEADER + "0.png,mask,10,20,50,60", "data.yaml": ROBOFLOW}
+ODD = ["", "NaN", "1e39", "-1e308", "0.5", "-7", "900", "null", "true", "[]", "{}", "\0", '"', "[" * 600, LONG]
+
+
+@given(st.sampled_from(list(SOUND)), st.data(), st.sampled_from(ODD))
+def test_an_odd_value_gives_sound_boxes_or_a_data_error(tmp_path_factory, name, data, odd):
+    text, root = SOUND[name], tmp_path_factory.mktemp("odd")
+    start, end = data.draw(st.sampled_from([word.span() for word in re.finditer(r"\d+|mask|train", text)]))
+    try:
+        for faces in read(damaged(root, name, text[:start] + odd + text[end:])).values():
+            assert all(-100 <= x1 < x2 <= 200 and -100 <= y1 < y2 <= 180 for *_, x1, y1, x2, y2 in faces)
+    except DataError as error:
+        assert str(root) in str(error)
