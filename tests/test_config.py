@@ -45,6 +45,14 @@ def read(tmp_path):
         (CAMERA.encode("utf-16"), "save it as UTF-8"),
         ("timezone = 'Europe/Berln'", "did you mean 'Europe/Berlin'?"),
         ("timezone = 'Europe'", "unknown time zone"),
+        ("[timezone]\npassword = 's3cret'", "timezone: give a name"),
+        ("model = 7", "model: give a path"),
+        ('model = "C:\\temp\\new"', "model: it holds a line break"),
+        (CAMERA.replace("me:", "ward\\tom:"), "cameras[1].source: it holds a line break"),
+        pytest.param(f"embedder = '{'x' * 300}'", "embedder: no such file", id="long path"),
+        pytest.param("port = " + "[" * 600, "nested too deeply", id="deep"),
+        ("[mqtt]\nhost = 'h'\nusername = 'u'\npassword = 1234.50", "mqtt.password: put it in quotes"),
+        ("[[webhooks]]\nurl = 'http://127.0.0.1'\nsecret = 12e34", "webhooks[1].secret: put it in quotes"),
         ("[retention]\ndays = 0", "retention.days: Input should be greater than 0"),
         ("[mqtt]\nhost = 'mqtt://me:s3cret@broker'", "mqtt.host: give only a name"),
         ("[mqtt]\nhost = 'broker:1883'", "the port has its own key"),
@@ -101,3 +109,21 @@ def test_the_documented_example_is_valid(read, monkeypatch):
     for name in re.findall(r"\$\{(\w+)\}", example):
         monkeypatch.setenv(name, "secret")
     assert len(read(example).cameras) == 2
+
+
+SITE = (
+    f"timezone = 'UTC'\nmodel = 'm'\nembedder = 'site.toml'\n{CAMERA}zone = [0, 0, 1, 1]\n[retention]\ndays = 1\n"
+    "[mqtt]\nhost = 'h'\nusername = 'u'\npassword = 's3cret'\n[[webhooks]]\nurl = 'http://127.0.0.1'\nsecret = 's3cret'"
+)
+ODD = ["nan", "-inf", "true", "''", "[[]]", "07:32:00", '"\\u0000"', "{a = 's3cret'}", "['s3cret']", f"'{'x' * 300}'"]
+
+
+@given(st.sampled_from(list(re.finditer(r"(\w+) = (.*)", SITE))), st.sampled_from(ODD))
+def test_an_odd_value_is_taken_or_its_key_is_named(tmp_path_factory, line, odd):
+    path = tmp_path_factory.mktemp("odd") / "site.toml"
+    path.write_text(SITE[: line.start(2)] + odd + SITE[line.end(2) :], encoding="utf-8")
+    try:
+        read_config(path, [], {}, {})
+    except ConfigError as error:
+        fault = str(error).removeprefix(f"{path}: ")
+        assert line[1] in fault and "s3cret" not in fault

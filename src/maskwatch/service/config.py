@@ -16,7 +16,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    FilePath,
     SecretStr,
     StringConstraints,
     ValidationInfo,
@@ -36,8 +35,28 @@ from maskwatch.media.video import SCHEMES, Video
 PORT = 8470
 
 
+def _as_typed(text: str) -> str:
+    if re.search(r"[\0-\x1f]", text):
+        raise ValueError("it holds a line break or other control character: put text with \\ in 'single' quotes")
+    return text
+
+
 def _beside_config(path: Any, info: ValidationInfo) -> Any:
-    return str(info.context / os.path.expanduser(path)) if info.context and isinstance(path, str) else path
+    if not isinstance(path, str | Path):
+        raise ValueError("give a path, in quotes")
+    return str(info.context / os.path.expanduser(_as_typed(path))) if info.context and isinstance(path, str) else path
+
+
+def _file(path: Path) -> Path:
+    if not os.path.isfile(path):
+        raise ValueError("no such file, or no permission to look for it")
+    return path
+
+
+def _no_fraction(value: Any) -> Any:
+    if isinstance(value, float):  # as text, 1.10 would be 1.1
+        raise ValueError("put it in quotes")
+    return value
 
 
 def _no_flag(value: Any) -> Any:
@@ -48,6 +67,7 @@ def _no_flag(value: Any) -> Any:
 
 _Lower = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
 _Beside = BeforeValidator(_beside_config)
+_File = Annotated[Path, _Beside, AfterValidator(_file)]
 _Number = Annotated[float, BeforeValidator(_no_flag), Field(ge=0, allow_inf_nan=False)]
 _Days = Annotated[float, BeforeValidator(_no_flag), Field(gt=0)]
 _Port = Annotated[int, BeforeValidator(_no_flag), Field(ge=0, le=65535)]
@@ -85,7 +105,7 @@ class Table(BaseModel):
 
 class Camera(Table):
     name: Annotated[_Text, Field(max_length=100), AfterValidator(lambda name: unicodedata.normalize("NFC", name))]
-    source: _Text = Field(repr=False)
+    source: Annotated[_Text, AfterValidator(_as_typed)] = Field(repr=False)
     policy: Annotated[Policy, _Lower] | None = None
     grace: _Number | None = None
     zone: Annotated[list[_Number], Field(min_length=4, max_length=4)] = [0, 0, 1, 1]
@@ -138,9 +158,9 @@ class Mqtt(Table):
     host: _Host
     port: Annotated[_Port, Field(ge=1)] | None = None
     username: str | None = None
-    password: SecretStr | None = None
+    password: Annotated[SecretStr, BeforeValidator(_no_fraction)] | None = None
     tls: bool = False
-    ca_file: Annotated[FilePath, _Beside] | None = None
+    ca_file: _File | None = None
     prefix: _Topic = "maskwatch"
     home_assistant: bool = True
     discovery_prefix: _Topic = "homeassistant"
@@ -156,7 +176,7 @@ class Mqtt(Table):
 
 class Webhook(Table):
     url: AnyHttpUrl = Field(repr=False)
-    secret: Annotated[SecretStr, Field(min_length=1)]
+    secret: Annotated[SecretStr, Field(min_length=1), BeforeValidator(_no_fraction)]
     events: list[Annotated[Literal["visit", "camera", "gate"], _Lower]] = ["visit", "camera", "gate"]
 
 
@@ -167,7 +187,7 @@ class Config(Table):
     policy: Annotated[Policy, _Lower] = Policy.ANY
     grace: _Number = GRACE
     model: Annotated[Path, _Beside] | None = None
-    embedder: Annotated[FilePath, _Beside] | None = None
+    embedder: _File | None = None
     crowd: bool = False
     runtime: Annotated[Runtime, _Lower] | None = None
     precision: Annotated[Precision, _Lower] | None = None

@@ -80,7 +80,9 @@ def _fault(error: ErrorDetails) -> str:
         case "value_error":
             return error["msg"].removeprefix("Value error, ")
     if place == ("timezone",):
-        return f"unknown time zone {value!r}: {_likely(str(value), available_timezones(), 0.5) or 'try Europe/Paris'}"
+        if not isinstance(value, str) or not re.fullmatch(r"[\w /:+-]{0,40}", value):
+            return 'give a name, as in timezone = "Europe/Paris"'
+        return f"unknown time zone {value!r}: {_likely(value, available_timezones(), 0.5) or 'try Europe/Paris'}"
     is_word = isinstance(value, str | int | float) and re.fullmatch(r"[\w .,+-]{0,40}", str(value))
     return error["msg"] + (f", not {value!r}" if is_word and place[-1] not in _SECRETS else "")
 
@@ -100,7 +102,11 @@ def _read(path: Path) -> dict[str, Any]:
         fault = "not UTF-8 text: save it as UTF-8"
     except tomllib.TOMLDecodeError as error:
         fault = f"{error}. This is TOML: put text in straight quotes, and a path with \\ in 'single' ones"
-    except (ValueError, RecursionError) as error:
+    except OSError as error:
+        fault = f"cannot be read: {error.strerror}"
+    except RecursionError:
+        fault = "nested too deeply"
+    except ValueError as error:
         fault = str(error)
     raise ConfigError(f"{path}: {fault}")
 
