@@ -111,6 +111,8 @@ def test_wrong_options_are_refused(options):
     [
         (None, "not a model folder"),
         ("{", "not valid JSON"),
+        pytest.param("[" * 100_000, "not valid JSON", id="nested"),
+        ({"format": 1, "reader": {"int8": "x" * 300}}, "missing"),
         ({"format": 2}, "format"),
         ({"format": 1, "raeder": {}}, "unknown key"),
         ({"format": 1, "reader": {"int8": "gone.onnx"}}, "missing"),

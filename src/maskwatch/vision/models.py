@@ -1,6 +1,7 @@
 """Model folders: a manifest that names the files of each role."""
 
 import json
+import os
 from pathlib import Path
 
 from maskwatch.core.errors import ModelError
@@ -24,7 +25,7 @@ def read_manifest(folder: Path) -> dict[str, Files]:
         manifest = json.loads(path.read_bytes())
     except OSError as error:
         raise ModelError(f"{folder} is not a model folder: cannot read its {MANIFEST} ({error.strerror})") from error
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ModelError(f"{path} is not valid JSON: {error}") from error
     if not isinstance(manifest, dict) or manifest.pop("format", None) != FORMAT:
         raise ModelError(f'{path} needs "format": {FORMAT}, the only format that this version of maskwatch reads')
@@ -59,7 +60,7 @@ def model_file(folder: Path | None, role: str, form: str) -> Path:
     if form not in files:
         raise ModelError(f"{folder / MANIFEST} names no {form} file for the {role}")
     path = folder / files[form]
-    if not path.is_file():
+    if not os.path.isfile(path):  # which, unlike `Path.is_file`, takes any name
         raise ModelError(f"{path}, named in {MANIFEST}, is missing")
     return path
 
