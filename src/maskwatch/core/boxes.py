@@ -38,8 +38,9 @@ def clip(xyxy: Floats, width: float, height: float) -> Floats:
 
 def shared_areas(a: Floats, b: Floats) -> Floats:
     """Area common to each box of `a` and each of `b`, (len(a), len(b))."""
-    sides = np.maximum(np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2]), 0)
-    return np.asarray(sides[..., 0] * sides[..., 1])
+    rows, columns = a.T[:, :, None], np.ascontiguousarray(b.T)[:, None]  # NumPy is slow along an axis of two
+    sides = np.maximum(np.minimum(rows[2:], columns[2:]) - np.maximum(rows[:2], columns[:2]), 0)
+    return np.asarray(sides[0] * sides[1])
 
 
 def iou(a: Floats, b: Floats) -> Floats:

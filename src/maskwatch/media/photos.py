@@ -169,7 +169,8 @@ def _bgr(image: Image.Image) -> Pixels:
     if image.has_transparency_data:
         return _from_array(cv2.cvtColor(np.asarray(image.convert("RGBA")), cv2.COLOR_RGBA2BGRA))
     rgb = image if image.mode == "RGB" else image.convert("RGB")
-    return np.frombuffer(rgb.tobytes("raw", "BGR"), np.uint8).reshape(image.height, image.width, 3)
+    padded = np.frombuffer(rgb.tobytes("raw", "RGBX"), np.uint8)  # as Pillow holds it: its own reordering is slower
+    return cv2.cvtColor(padded.reshape(image.height, image.width, 4), cv2.COLOR_RGBA2BGR)
 
 
 def _from_array(array: Pixels) -> Pixels:
