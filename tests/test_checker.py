@@ -138,3 +138,31 @@ def test_drawing_marks_a_copy_in_the_verdicts_colour(checker, bare, masked):
 
 def test_the_weights_fit_the_wheel():
     assert sum(path.stat().st_size for path in BUNDLED.iterdir()) < 9_500_000
+
+
+def calls(checker, image):
+    """How many crops each network after the finder reads."""
+    counts = dict.fromkeys((network.role for network in checker.backend.networks[1:]), 0)
+
+    def counting(role, session):
+        def run(pixels):
+            counts[role] += len(pixels)
+            return session(pixels)
+
+        return run
+
+    for network in checker.backend.networks[1:]:
+        network.session = counting(network.role, network.session)
+    checker.check(image)
+    return counts
+
+
+def test_the_glance_spares_the_reader_a_bare_face_but_never_a_near_mask(bare, masked):
+    assert calls(Checker(), bare[:256, 100:356])["reader"] == 0
+    assert calls(Checker(), masked[:256, 100:356])["reader"] > 0
+
+
+def test_the_bundled_glance_does_not_overrule_another_reader(bare, tmp_path):
+    shutil.copy(BUNDLED / "reader.int8.onnx", tmp_path)
+    (tmp_path / "manifest.json").write_text(json.dumps({"format": 1, "reader": {"int8": "reader.int8.onnx"}}))
+    assert list(calls(Checker(model=tmp_path), bare)) == ["reader"]

@@ -1,4 +1,4 @@
-"""The engine's two networks. Both take uint8 BGR pixels, (n, height, width, 3), and normalise them themselves."""
+"""The engine's networks. They take uint8 BGR pixels, (n, height, width, 3), and normalise them themselves."""
 
 import itertools
 import math
@@ -141,3 +141,24 @@ class ReaderNet(nn.Module):
         features = self.body(channels_first(pixels))
         pooled = self.dropout(features.mean((2, 3)))
         return self.face(pooled), self.wear(pooled), self.kind(pooled), self.landmarks(features) / 8
+
+
+class GlanceNet(nn.Module):
+    """The reader's input and outputs from a few plain convolutions, in a fifth of its time."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            conv_relu(3, 24, 4, 4),
+            *(conv_relu(24, 32, stride=2), Residual(32), Residual(32)),
+            *(conv_relu(32, 64, stride=2), Residual(64), Residual(64)),
+            conv_relu(64, 80, stride=2),
+            nn.Conv2d(80, 128, math.ceil(ReaderNet.SIDE / 32), bias=False),  # spans the map, so it can place landmarks
+            *(nn.BatchNorm2d(128), nn.ReLU(inplace=True), nn.Flatten()),
+        )
+        self.heads = nn.ModuleList(nn.Linear(128, width) for width in (1, len(SEEN_WEARS), len(KINDS), 10))
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        features = self.body(channels_first(pixels))
+        face, wear, kind, landmarks = (head(features) for head in self.heads)
+        return face, wear, kind, landmarks / 8

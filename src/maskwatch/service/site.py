@@ -107,7 +107,7 @@ class Site:
     def _warm_up(self) -> None:
         """A model is compiled for another core when two threads first want it at once. A busy camera would wait."""
         photo, xyxy, cores = read_photo(SAMPLE), np.tile([0.0, 0, 99, 99], (8, 1)), usable_cores()
-        list(map_in_order(self.checker.finder.find, [photo] * 4 * cores, cores))
+        list(map_in_order(self.checker.check, [photo] * 4 * cores, cores))
         list(map_in_order(partial(self.checker.reader.read, photo), [xyxy] * 4 * cores, cores))
 
     @contextmanager

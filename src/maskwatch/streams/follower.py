@@ -40,9 +40,10 @@ class Follower:
         xyxy, found = self.checker.finder.find(picture)
         touching = boxes.shared_areas(xyxy * scale, zone[None])[:, 0] > 0
         xyxy, found = xyxy[touching] * scale, found[touching]
-        readings = self._read(picture, scale, xyxy, time, all_afresh=cut or self.rules.gate)
+        least = FAINT * self.checker.min_score
+        readings = self._read(picture, scale, xyxy, self.checker.needs(found, least), time, cut or self.rules.gate)
         scores = self.checker.score(found, np.array([reading.face for reading in readings]))
-        kept = self.checker.sift(xyxy, scores, FAINT * self.checker.min_score)
+        kept = self.checker.sift(xyxy, scores, least)
         xyxy, scores, readings = xyxy[kept], scores[kept], [readings[i] for i in kept]
         margins = scores - self.checker.min_score
         handicaps = np.array([0 if track.is_person else 0.5 for track in self.tracks])[:, None] + 0.5 * (margins < 0)
@@ -73,7 +74,9 @@ class Follower:
             if track.is_person and not track.number and boxes.centred_in(box, zone):
                 track.number = next(self.numbers)
 
-    def _read(self, picture: Pixels, scale: float, xyxy: Floats, time: float, all_afresh: bool) -> list[Reading]:
+    def _read(
+        self, picture: Pixels, scale: float, xyxy: Floats, needs: Floats, time: float, all_afresh: bool
+    ) -> list[Reading]:
         """A reading for each box: its track's last, where that still serves."""
         readings: dict[int, Reading] = {}
         resting = [
@@ -83,7 +86,7 @@ class Follower:
             overlaps = boxes.iou(xyxy, np.array([track.motion.at(time) for track in resting]))
             readings = {i: resting[j].evidence.last for i, j in np.argwhere(overlaps > REST_IOU).tolist()}
         if unread := [i for i in range(len(xyxy)) if i not in readings]:
-            read = self.checker.reader.read(picture, xyxy[unread] / scale)
+            read = self.checker.reader.read_candidates(picture, xyxy[unread] / scale, needs[unread])
             readings |= {
                 i: Reading(time, float(read.face[n]), read.wear[n], read.kind[n], read.landmarks[n])
                 for n, i in enumerate(unread)

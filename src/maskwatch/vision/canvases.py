@@ -10,7 +10,9 @@ from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.media.resample import resize_onto
 
 CANVASES = ((96, 96), (256, 256), (512, 288), (352, 416))
-STEP, WINDOW_STEP = 64, 128
+WINDOWS = (*CANVASES[1:], (896, 256), (896, 512), (640, 896))
+"""For a part of a picture. Small faces mostly stand in a band."""
+STEP = 64
 MOST_STRETCH = 1.12
 
 
@@ -39,12 +41,17 @@ def fit(image: Pixels, zoom: float) -> tuple[Pixels, Floats]:
     return resize_onto(image, w, h, across, down), np.array([w / width, h / height] * 2, np.float32)
 
 
-def window(wanted: Floats, width: int, height: int, zoom: float) -> tuple[int, int, int, int]:
-    """A part of a picture that holds the box `wanted`, and at `zoom` fills a usual canvas or one of whole steps."""
-    size = np.array([width, height])
+def window(image: Pixels, wanted: Floats, zoom: float) -> tuple[Pixels, Floats, Floats]:
+    """As `fit`, for a part of the picture that holds the box `wanted`; and that part's box."""
+    size = np.array(image.shape[1::-1])
     need = np.minimum(boxes.sizes(wanted), size) * zoom
-    options = [np.ceil(need / WINDOW_STEP) * WINDOW_STEP, *(np.array(c) for c in CANVASES if (need <= c).all())]
-    sides = np.minimum(min(options, key=math.prod) / zoom, size)
+    holding = [canvas for canvas in WINDOWS if (need <= np.multiply(canvas, MOST_STRETCH)).all()]
+    if not holding:
+        return *fit(image, zoom), np.array([0, 0, *size], float)
+    canvas = min(holding, key=math.prod)
+    sides = np.minimum(np.maximum(canvas, need) / zoom, size)
     corner = (boxes.centres(wanted) - sides / 2).clip(0, size - sides)
-    x1, y1, x2, y2 = np.concatenate([corner, corner + sides]).round().astype(int).tolist()
-    return x1, y1, x2, y2
+    edges = np.concatenate([corner, corner + sides]).round()
+    x1, y1, x2, y2 = edges.astype(int).tolist()
+    w, h = np.minimum(sides * zoom, canvas).round().clip(min=1).astype(int).tolist()
+    return resize_onto(image[y1:y2, x1:x2], w, h, *canvas), np.array([w / (x2 - x1), h / (y2 - y1)] * 2), edges

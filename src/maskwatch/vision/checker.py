@@ -17,6 +17,8 @@ from maskwatch.vision.stages import Readings
 
 MOST_INSIDE = 0.7
 """A box that shares more of its area with a better one is a part of that face, or its surroundings."""
+READER_SHARE = 0.25
+"""Of a face's score, a weighted geometric mean. The finder has the rest."""
 ENOUGH_PIXELS = 1920 * 1088
 """The reader gains little from more, for any face that the finder can see at its usual size."""
 
@@ -62,7 +64,7 @@ class Checker:
         xyxy, found = self.finder.find(photo.pixels)
         faces = []
         if len(xyxy):
-            readings = self.reader.read(photo.pixels, xyxy)
+            readings = self.reader.read_candidates(photo.pixels, xyxy, self.needs(found, self.min_score))
             scores = self.score(found, readings.face)
             faces = self._faces(photo, xyxy, scores, readings, self.sift(xyxy, scores, self.min_score).tolist())
         return Result(photo.width, photo.height, faces)
@@ -80,11 +82,12 @@ class Checker:
 
     def _faces(self, photo: Decoded, xyxy: Floats, scores: Floats, read: Readings, kept: Iterable[int]) -> list[Face]:
         faces, (across, down) = [], photo.scale
+        points = (read.landmarks * photo.scale).round(1).tolist()
         for i in kept:
             wear, kind = self.reader.name(read.wear[i], read.kind[i])
             x1, y1, x2, y2 = xyxy[i].tolist()
             box = round(x1 * across), round(y1 * down), round(x2 * across), round(y2 * down)
-            landmarks = tuple((round(x * across, 1), round(y * down, 1)) for x, y in read.landmarks[i].tolist())
+            landmarks = tuple(map(tuple, points[i]))
             person = self.namer.classes[self.namer(photo.pixels, xyxy[i, None]).argmax()] if self.namer else None
             verdict = self.policy.judge(wear, kind)
             faces.append(Face(box, float(scores[i]), wear, kind, verdict, landmarks, person))
@@ -94,7 +97,11 @@ class Checker:
         """Joins the finder's and the reader's belief that each box is a face."""
         if "face" not in self.reader.thresholds:
             return found.astype(float).round(3)
-        return np.asarray((found.astype(float) ** 0.75 * read**0.25).round(3))
+        return np.asarray((found.astype(float) ** (1 - READER_SHARE) * read**READER_SHARE).round(3))
+
+    def needs(self, found: Floats, least: float) -> Floats:
+        """The reader's belief at which each box would score `least`."""
+        return (least / found ** (1 - READER_SHARE)) ** (1 / READER_SHARE)
 
     def sift(self, xyxy: Floats, scores: Floats, least: float) -> Indices:
         """Which boxes are faces, surest first."""

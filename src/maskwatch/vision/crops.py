@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from maskwatch.core import boxes
 from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.media.resample import placement, warp
 
@@ -14,8 +13,9 @@ MIRRORED = [1, 0, 2, 4, 3]
 
 def crop_map(xyxy: Floats, side: int, degrees: float = 0, mirror: bool = False, context: float = CONTEXT) -> Floats:
     """The (2, 3) map from a picture to the crop of one box."""
-    scale = side / (context * float(boxes.sizes(xyxy).max()))
-    return placement(boxes.centres(xyxy), (side / 2, side / 2), scale, degrees, mirror)
+    x1, y1, x2, y2 = xyxy.tolist()  # on four numbers, NumPy is the slower
+    scale = side / (context * max(x2 - x1, y2 - y1))
+    return placement(np.array([(x1 + x2) / 2, (y1 + y2) / 2]), (side / 2, side / 2), scale, degrees, mirror)
 
 
 def upright(landmarks: Floats) -> Floats:
@@ -24,7 +24,9 @@ def upright(landmarks: Floats) -> Floats:
     return np.asarray(-np.degrees(np.arctan2(across[..., 1], np.abs(across[..., 0]))))
 
 
-def cut(image: Pixels, xyxy: Floats, side: int, context: float, degrees: Floats | None = None) -> Pixels:
+def cut(
+    image: Pixels, xyxy: Floats, side: int, context: float, degrees: Floats | None = None, mirror: bool = False
+) -> Pixels:
     """The crops of one box or more, (n, side, side, 3)."""
-    turns = zip(xyxy, np.zeros(len(xyxy)) if degrees is None else degrees, strict=True)
-    return np.stack([warp(image, crop_map(box, side, turn, context=context), side, side) for box, turn in turns])
+    turns = zip(xyxy, [0.0] * len(xyxy) if degrees is None else degrees.tolist(), strict=True)
+    return np.array([warp(image, crop_map(box, side, turn, mirror, context), side, side) for box, turn in turns])

@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from maskwatch.core.errors import ModelError
+from maskwatch.core.words import Precision
 from maskwatch.vision.classifier import Classifier, CropReader, Landmarker
 from maskwatch.vision.finder import GridFinder
-from maskwatch.vision.models import roles_of
+from maskwatch.vision.models import folder_for, read_manifest, roles_of
 from maskwatch.vision.mtcnn import Mtcnn, Proposer, Refiner
-from maskwatch.vision.reader import HeadsReader
+from maskwatch.vision.reader import GlancingReader, HeadsReader
 from maskwatch.vision.runtimes import Backend
 from maskwatch.vision.stages import Finder, Reader
 from maskwatch.vision.yolo import Yolo, YoloReader
@@ -41,6 +42,12 @@ def _landmarker(finder: Finder, backend: Backend) -> Landmarker:
     return lambda image, xyxy: bundled.read(image, xyxy).landmarks
 
 
+def _has_glance(folder: Path | None, precision: Precision) -> bool:
+    """The bundled glance knows the bundled reader's answers, and must not overrule another's."""
+    is_fit = "glance" in roles_of(folder) or "reader" not in roles_of(folder)
+    return is_fit and precision in read_manifest(folder_for(folder, "glance"))["glance"]
+
+
 def load_reader(folder: Path | None, backend: Backend, finder: Finder) -> Reader:
     """The folder's reader; without one, a YOLO's own classes, or else the bundled reader."""
     if isinstance(finder, Yolo) and "reader" not in roles_of(folder):
@@ -48,6 +55,8 @@ def load_reader(folder: Path | None, backend: Backend, finder: Finder) -> Reader
     session, record = backend.load(folder, "reader", ())
     with _complete(folder, "reader"):
         if record.get("design") != "classifier":
+            if _has_glance(folder, session.precision):
+                return GlancingReader(session, record, *backend.load(folder, "glance", ("enough",)))
             return HeadsReader(session, record)
         landmarker = _landmarker(finder, backend) if record["aligned"] else None
         return CropReader(Classifier(session, record), record, load_classifier(folder, backend, "screen"), landmarker)

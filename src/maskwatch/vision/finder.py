@@ -80,9 +80,8 @@ class GridFinder(Finder):
         height, width = image.shape[:2]
         small, margin = first.xyxy[(first.heights < SMALL) & (first.scores >= AROUND)], MARGIN / zoom
         wanted = np.concatenate([small[:, :2].min(0) - margin, small[:, 2:].max(0) + margin])
-        x1, y1, x2, y2 = window(wanted, width, height, zoom)
-        look = self._look(*fit(image[y1:y2, x1:x2], zoom))
-        edges, inward = np.array([x1, y1, x2, y2]), np.array([1, 1, -1, -1]) * EDGE / zoom
+        view, scale, edges = window(image, wanted, zoom)
+        look, inward = self._look(view, scale), np.array([1, 1, -1, -1]) * EDGE / zoom
         inner = edges + inward * np.where(edges == (0, 0, width, height), -np.inf, 1)  # the photo's own edge is no cut
         xyxy = look.xyxy + edges[[0, 1, 0, 1]]
         own = boxes.within(xyxy, inner)

@@ -7,10 +7,9 @@ import numpy as np
 from maskwatch.core import boxes
 from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.core.words import Kind, Wear
-from maskwatch.media.resample import warp
-from maskwatch.vision.crops import CONTEXT, crop_map
+from maskwatch.vision.crops import CONTEXT, cut
 from maskwatch.vision.runtimes import Session
-from maskwatch.vision.stages import Reader, Readings, softmax
+from maskwatch.vision.stages import Reader, Readings, sigmoid, softmax
 
 SURE = 0.8
 """A mask, or its kind, that is read with less is read twice."""
@@ -30,12 +29,14 @@ class HeadsReader(Reader):
         self.thresholds = record["thresholds"]
 
     def read(self, image: Pixels, xyxy: Floats) -> Readings:
-        logit, wear, kind, offsets = self._run(image, xyxy)
-        face, wear, kind = 1 / (1 + np.exp(-logit[:, 0])), softmax(wear), softmax(kind)
-        mask = wear[:, self.wears.index(Wear.MASK)]
+        return self._study(image, xyxy, cut(image, xyxy, self.side, CONTEXT))
+
+    def _study(self, image: Pixels, xyxy: Floats, crops: Pixels) -> Readings:
+        read = _readings(self.session(crops), xyxy)
+        wear, kind, mask = read.wear, read.kind, read.wear[:, self.wears.index(Wear.MASK)]
         doubtful = (
-            (face > 0.5)
-            & (boxes.sizes(xyxy)[:, 1] >= LEAST_TWICE)
+            (read.face > 0.5)
+            & (xyxy[:, 3] - xyxy[:, 1] >= LEAST_TWICE)
             & (mask > 1 - SURE)
             & (np.minimum(mask, kind.max(1)) < SURE)
         )
@@ -43,16 +44,10 @@ class HeadsReader(Reader):
             centre, size = boxes.centres(xyxy[doubtful]), boxes.sizes(xyxy[doubtful])
             closer = mask[doubtful, None] >= SURE
             again = np.where(closer, boxes.around(centre + size * (0, 0.05), 0.85 * size), xyxy[doubtful])
-            _, other_wear, other_kind, _ = self._run(image, again, mirror=True)
+            _, other_wear, other_kind, _ = self.session(cut(image, again, self.side, CONTEXT, mirror=True))
             wear[doubtful] = np.where(closer, wear[doubtful], (wear[doubtful] + softmax(other_wear)) / 2)
             kind[doubtful] = (kind[doubtful] + softmax(other_kind)) / 2
-        sides = CONTEXT * boxes.sizes(xyxy).max(1)
-        landmarks = boxes.centres(xyxy)[:, None] + offsets.reshape(-1, 5, 2) * sides[:, None, None]
-        return Readings(face, wear, kind, landmarks)
-
-    def _run(self, image: Pixels, xyxy: Floats, mirror: bool = False) -> list[Floats]:
-        side = self.side
-        return self.session(np.stack([warp(image, crop_map(box, side, mirror=mirror), side, side) for box in xyxy]))
+        return read
 
     def name(self, wear: Floats, kind: Floats) -> tuple[Wear, Kind | None]:
         """A mask needs more than a majority: it is the costly mistake."""
@@ -74,3 +69,41 @@ class HeadsReader(Reader):
         if 1 - cloth >= self.thresholds["medical"]:
             return max(kinds, key=kinds.__getitem__)
         return Kind.CLOTH if cloth >= self.thresholds["cloth"] else None
+
+
+class GlancingReader(HeadsReader):
+    """Asks a far smaller network first, and the reader only about the boxes that this leaves open."""
+
+    def __init__(self, session: Session, record: dict[str, Any], glance: Session, its_record: dict[str, Any]) -> None:
+        super().__init__(session, record)
+        self.glance = glance
+        self.enough: dict[str, float] = its_record["enough"]
+
+    def read_candidates(self, image: Pixels, xyxy: Floats, needs: Floats) -> Readings:
+        """Where both have read a box, its `face` is their geometric mean, which the reader lifts to a root at most."""
+        crops = cut(image, xyxy, self.side, CONTEXT)
+        read = _readings(self.glance(crops), xyxy)
+        rows = zip(*(part.tolist() for part in (read.face, needs, read.wear, read.kind, xyxy)), strict=True)
+        hard = [
+            i
+            for i, (face, need, wear, kind, box) in enumerate(rows)
+            if face >= need**2 and not (face**2 >= need and self._is_plain(wear, kind, box[3] - box[1]))
+        ]
+        if hard:
+            studied = self._study(image, xyxy[hard], crops[hard])
+            read.face[hard] = np.sqrt(read.face[hard] * studied.face)
+            read.wear[hard], read.kind[hard], read.landmarks[hard] = studied.wear, studied.kind, studied.landmarks
+        return read
+
+    def _is_plain(self, wear: list[float], kind: list[float], height: float) -> bool:
+        """A bare face, or a mask too small to show the detail that the reader would go by."""
+        wears, enough = dict(zip(self.wears, wear, strict=True)), self.enough
+        is_small_mask = height < LEAST_TWICE and wears[Wear.MASK] >= enough["mask"] and max(kind) >= enough["kind"]
+        return is_small_mask or wears[Wear.NO_MASK] >= enough["bare"]
+
+
+def _readings(outputs: list[Floats], xyxy: Floats) -> Readings:
+    logit, wear, kind, offsets = outputs
+    sides = CONTEXT * boxes.sizes(xyxy).max(1)
+    landmarks = boxes.centres(xyxy)[:, None] + offsets.reshape(-1, 5, 2) * sides[:, None, None]
+    return Readings(sigmoid(logit[:, 0]), softmax(wear), softmax(kind), landmarks)

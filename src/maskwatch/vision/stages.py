@@ -46,6 +46,10 @@ class Reader(ABC):
     def read(self, image: Pixels, xyxy: Floats) -> Readings:
         """Reads one box or more, (n, 4)."""
 
+    def read_candidates(self, image: Pixels, xyxy: Floats, needs: Floats) -> Readings:
+        """As `read`, for boxes that are dropped unless their `face` reaches `needs`, (n,). That can save work."""
+        return self.read(image, xyxy)
+
     @abstractmethod
     def name(self, wear: Floats, kind: Floats) -> tuple[Wear, Kind | None]:
         """The words for one face's probabilities."""

@@ -15,6 +15,7 @@ class System:
 SYSTEMS = {
     "finder": System("The engine's own face finder", "finder.FinderRecipe"),
     "reader": System("The engine's own reader; learns from the finder's mistakes", "reader.ReaderRecipe"),
+    "glance": System("Spares the reader the easy faces; learns from the reader", "glance.GlanceRecipe"),
     "embedder": System("The engine's own recogniser; learns from a teacher's vectors", "embedder.EmbedderRecipe"),
     "yolo-csp": System("One-stage detector of mask, no mask and incorrect", "yolo.YoloRecipe"),
     "resnet34": System("Classifier of proper wear, behind a finder", "densenet.ResNetRecipe"),

@@ -103,4 +103,4 @@ class FinderRecipe(Recipe):
         return {"loss": float(np.mean([self.loss(net(batch["pixels"]), batch).item() for batch in self.val]))}
 
     def record(self) -> dict[str, Any]:
-        return {"pixels": 150_000, "threshold": 0.4}
+        return {"pixels": 150_000, "threshold": 0.36}

@@ -14,7 +14,7 @@ from maskwatch.core.words import KINDS, SEEN_WEARS
 from maskwatch.lab.corpus import Example, load_split
 from maskwatch.lab.nets import ReaderNet
 from maskwatch.lab.plans import Plan
-from maskwatch.lab.portraits import Crop, Portraits, false_boxes
+from maskwatch.lab.portraits import Crop, Mix, Portraits, false_boxes
 from maskwatch.lab.recipes.base import Batch, Recipe
 from maskwatch.media.resample import warp
 from maskwatch.vision.crops import crop_map
@@ -44,6 +44,7 @@ class ReaderRecipe(Recipe):
     percentile = 99.97
     raw_pixels = True
     outputs = ("face", "wear", "kind", "landmarks")
+    mix = Mix()
 
     def build(self, plan: Plan, fresh: bool) -> nn.Module:
         return ReaderNet(pretrained=fresh)
@@ -56,7 +57,7 @@ class ReaderRecipe(Recipe):
         finder = load_finder(self.setup.earlier, Backend.choose())
         finder.threshold = MINING_THRESHOLD
         scenes, portraits = self.photos(data)
-        self.portraits = Portraits(scenes, portraits, false_boxes(scenes, finder), SIDE)
+        self.portraits = Portraits(scenes, portraits, false_boxes(scenes, finder), SIDE, self.mix)
         self.examples = len(scenes) + len(portraits)
         self.val = _stack(
             [

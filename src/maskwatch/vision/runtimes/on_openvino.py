@@ -24,7 +24,7 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino
 
 _CORE = openvino.Core()
-HOT_CALLS, MOST_HOT_SHAPES = 8, 10
+HOT_CALLS, MOST_HOT_SHAPES = 4, 12
 """A model for one shape gives the same answers about 0.7 ms sooner. It takes 25 ms to recall, or 170 ms to compile."""
 BATCH = 4
 """A network of one size takes a quarter less time a picture in such batches."""
