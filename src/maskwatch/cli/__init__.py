@@ -1,5 +1,7 @@
 """The `maskwatch` command. Each command's module imports its heavy libraries only when it runs."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -45,6 +47,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # OpenVINO imports its converter if it can. No command needs that, and it takes a twentieth of a second.
     sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
+    atexit.register(gc.freeze)  # a last collection would take a tenth of a second, and free nothing that matters
     # Usage errors repeat what was typed, so an address gets no further unless it is a source to watch.
     arguments = sys.argv[1:]
     if arguments[:1] not in (["check"], ["serve"]):
