@@ -4,13 +4,12 @@ import http.client
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
-from harness import TOKEN, Service
+from harness import Service, post, seconds
 
 from maskwatch import Checker
 from maskwatch.core.cores import usable_cores
@@ -18,11 +17,10 @@ from maskwatch.core.cores import usable_cores
 CLIENTS, ROUNDS = 8, 3
 
 
-def seconds(check: Callable[[bytes], object], photos: list[bytes], threads: int) -> float:
-    began = time.perf_counter()
+def spread(check: Callable[[bytes], object], photos: list[bytes], threads: int) -> float:
+    """Seconds."""
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(check, photos))
-    return time.perf_counter() - began
+        return seconds(lambda: list(pool.map(check, photos)))
 
 
 def main(folder: Path, photos: list[bytes]) -> None:
@@ -30,15 +28,13 @@ def main(folder: Path, photos: list[bytes]) -> None:
     checker, own = Checker(), threading.local()
     with Service(folder) as service:
 
-        def post(photo: bytes) -> None:
+        def upload(photo: bytes) -> None:
             if not hasattr(own, "connection"):
                 own.connection = http.client.HTTPConnection("127.0.0.1", service.port)
-            own.connection.request("POST", "/api/v1/check", photo, {"Authorization": f"Bearer {TOKEN}"})
-            answer = own.connection.getresponse()
-            assert answer.read() and answer.status == 200
+            post(own.connection, photo)
 
         turns = [
-            (seconds(checker.check, photos, usable_cores()), seconds(post, photos, CLIENTS)) for _ in range(ROUNDS + 1)
+            (spread(checker.check, photos, usable_cores()), spread(upload, photos, CLIENTS)) for _ in range(ROUNDS + 1)
         ]
     library, api = (ROUNDS * len(photos) / sum(times) for times in zip(*turns[1:], strict=True))  # the first warms up
     print(f"{len(photos)} photos: library {library:.1f} a second, API {api:.1f} ({api / library:.0%})")
