@@ -176,6 +176,17 @@ def test_a_large_jpeg_is_decoded_smaller_and_gives_the_same_faces(checker, maske
         checker.check(file.getvalue()[:-20_000])
 
 
+def test_a_large_lossless_jpeg_is_decoded_whole(checker):
+    def segment(marker, content):
+        return struct.pack(">BBH", 255, marker, len(content) + 2) + content
+
+    frame = segment(0xC3, struct.pack(">BHHB", 8, 3000, 4000, 1) + bytes([1, 0x11, 0]))
+    table = segment(0xC4, bytes([0, 1, *[0] * 15, 0]))  # one code, of one bit: no change from the last pixel
+    scan = segment(0xDA, bytes([1, 1, 0, 1, 0, 0])) + bytes(1_500_000)
+    pixels = checker.decode(b"\xff\xd8" + frame + table + scan + b"\xff\xd9").pixels
+    assert pixels.shape == (3000, 4000, 3) and (pixels == 128).all()
+
+
 def test_a_callers_own_image_is_not_reduced(checker, tmp_path):
     Image.new("RGB", (4000, 3000)).save(tmp_path / "a.jpg")
     with Image.open(tmp_path / "a.jpg") as image:
