@@ -37,6 +37,21 @@ def test_a_cache_that_cannot_be_written_changes_nothing(cache, checker, masked):
     assert Checker().check(masked) == checker.check(masked)
 
 
+def test_a_user_without_a_home_folder_needs_no_cache(checker, masked, monkeypatch):
+    def unknown(_):
+        raise KeyError
+
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("pwd.getpwuid", unknown)
+    assert Checker().check(masked) == checker.check(masked)
+
+
+def test_an_entry_that_the_runtime_refuses_is_compiled_again(cache, checker, masked, monkeypatch):
+    monkeypatch.setattr(compiled, "recall", lambda key: b"whole, but no model" * 99)
+    assert Checker().check(masked) == checker.check(masked)
+
+
 def test_the_oldest_entries_make_room(cache, monkeypatch):
     monkeypatch.setattr(compiled, "MOST_BYTES", 300)
     for key in "abc":

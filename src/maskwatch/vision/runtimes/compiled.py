@@ -10,6 +10,8 @@ from platformdirs import user_cache_path
 
 MOST_BYTES = 200_000_000
 _CHECK_BYTES = hashlib.sha256().digest_size
+_UNUSABLE = (OSError, RuntimeError)
+"""The second is for a user with no home folder."""
 
 
 def _path(key: str) -> Path:
@@ -20,7 +22,7 @@ def recall(key: str) -> bytes | None:
     """What was last kept under a key, if it is still whole."""
     try:
         stored = _path(key).read_bytes()
-    except OSError:
+    except _UNUSABLE:
         return None
     content = stored[_CHECK_BYTES:]
     return content if hashlib.sha256(content).digest() == stored[:_CHECK_BYTES] else None
@@ -28,8 +30,8 @@ def recall(key: str) -> bytes | None:
 
 def keep(key: str, content: bytes) -> None:
     """Stores it for this user alone, and drops the oldest entries past `MOST_BYTES`."""
-    path = _path(key)
-    with suppress(OSError):
+    with suppress(*_UNUSABLE):
+        path = _path(key)
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         handle, partial = tempfile.mkstemp(dir=path.parent)
         try:

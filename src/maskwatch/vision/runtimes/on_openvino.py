@@ -2,12 +2,14 @@
 
 import hashlib
 import io
+import math
 import os
 import sys
 import threading
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -26,6 +28,8 @@ import openvino
 _CORE = openvino.Core()
 HOT_CALLS, MOST_HOT_SHAPES = 4, 12
 """A model for one shape gives the same answers about 0.7 ms sooner. It takes 25 ms to recall, or 170 ms to compile."""
+MOST_HOT_PIXELS = 600_000
+"""For a larger shape that gain is lost in its time, and the model holds much memory."""
 BATCH = 4
 """A network of one size takes a quarter less time a picture in such batches."""
 _COMPILER = ThreadPoolExecutor(1, "maskwatch-compiler")
@@ -49,7 +53,7 @@ class _Lane:
     def _own(self, shape: Shape) -> openvino.InferRequest | None:
         if hot := self.hot.get(shape):
             return hot.result() if hot.done() else None
-        if len(self.hot) < MOST_HOT_SHAPES:
+        if len(self.hot) < MOST_HOT_SHAPES and math.prod(shape[:3]) <= MOST_HOT_PIXELS:
             self.calls[shape] += 1
             if self.calls[shape] >= HOT_CALLS and all(other.done() for other in self.hot.values()):
                 self.hot[shape] = _COMPILER.submit(self.prepare, shape)
@@ -87,7 +91,8 @@ class OpenVinoSession:
     def _prepare(self, shape: Shape) -> openvino.InferRequest:
         key = repr((self.digest, shape, self.settings, openvino.get_version(), _cpu()))
         if content := compiled.recall(key):
-            return _CORE.import_model(content, "CPU", self.settings).create_infer_request()
+            with suppress(RuntimeError):
+                return _CORE.import_model(content, "CPU", self.settings).create_infer_request()
         model, file = self.model.clone(), io.BytesIO()
         model.reshape(list(shape))
         ready = _CORE.compile_model(model, "CPU", self.settings)
