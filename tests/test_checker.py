@@ -157,9 +157,10 @@ def calls(checker, image):
     return counts
 
 
-def test_the_glance_spares_the_reader_a_bare_face_but_never_a_near_mask(bare, masked):
+def test_the_glance_spares_the_reader_a_bare_face_but_never_a_mask(bare, masked):
     assert calls(Checker(), bare[:256, 100:356])["reader"] == 0
-    assert calls(Checker(), masked[:256, 100:356])["reader"] > 0
+    for side in (256, 56):
+        assert calls(Checker(), cv2.resize(masked[:256, 100:356], (side, side), interpolation=cv2.INTER_AREA))["reader"]
 
 
 def test_the_bundled_glance_does_not_overrule_another_reader(bare, tmp_path):

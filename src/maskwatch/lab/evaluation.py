@@ -1,7 +1,5 @@
 """Running a checker over labelled photos."""
 
-import copy
-
 from maskwatch.core.boxes import Floats
 from maskwatch.core.cores import map_in_order
 from maskwatch.core.results import Face
@@ -19,12 +17,10 @@ def evaluate(
 
     If the boxes are `given`, the finder does not run: each labelled face is read where its label puts it.
     """
-    eager = copy.copy(checker)
-    eager.min_score = 0
 
     def check(photo: Photo) -> tuple[Photo, list[Face]]:
         pixels, known = read_pixels(photo), [not label.ignored for label in photo.labels]
-        return photo, checker.read(pixels, photo.boxes[known]) if given else eager.check(pixels).faces
+        return photo, checker.read(pixels, photo.boxes[known]) if given else checker.check_down_to(0, pixels).faces
 
     results = map_in_order(check, listed, workers)
     checked = list(track(results, "Checking", len(listed)))

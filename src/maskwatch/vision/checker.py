@@ -60,13 +60,17 @@ class Checker:
 
     def check(self, image: PhotoSource) -> Result:
         """Checks a path, a file's bytes, a PIL image, or a BGR array as OpenCV gives it; or raises `MediaError`."""
+        return self.check_down_to(self.min_score, image)
+
+    def check_down_to(self, least: float, image: PhotoSource) -> Result:
+        """As `check`, with its scores, but down to another. A face under `min_score` may be read hastily."""
         photo = self.decode(image)
         xyxy, found = self.finder.find(photo.pixels)
         faces = []
         if len(xyxy):
             readings = self.reader.read_candidates(photo.pixels, xyxy, self.needs(found, self.min_score))
             scores = self.score(found, readings.face)
-            faces = self._faces(photo, xyxy, scores, readings, self.sift(xyxy, scores, self.min_score).tolist())
+            faces = self._faces(photo, xyxy, scores, readings, self.sift(xyxy, scores, least).tolist())
         return Result(photo.width, photo.height, faces)
 
     def decode(self, image: PhotoSource) -> Decoded:

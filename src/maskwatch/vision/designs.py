@@ -56,7 +56,7 @@ def load_reader(folder: Path | None, backend: Backend, finder: Finder) -> Reader
     with _complete(folder, "reader"):
         if record.get("design") != "classifier":
             if _has_glance(folder, session.precision):
-                return GlancingReader(session, record, *backend.load(folder, "glance", ("enough",)))
+                return GlancingReader(session, record, *backend.load(folder, "glance", ("bare",)))
             return HeadsReader(session, record)
         landmarker = _landmarker(finder, backend) if record["aligned"] else None
         return CropReader(Classifier(session, record), record, load_classifier(folder, backend, "screen"), landmarker)

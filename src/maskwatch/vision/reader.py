@@ -72,34 +72,23 @@ class HeadsReader(Reader):
 
 
 class GlancingReader(HeadsReader):
-    """Asks a far smaller network first, and the reader only about the boxes that this leaves open."""
+    """Lets a far smaller network settle what is plainly no face, or a bare one. Only the reader ever passes a mask."""
 
     def __init__(self, session: Session, record: dict[str, Any], glance: Session, its_record: dict[str, Any]) -> None:
         super().__init__(session, record)
-        self.glance = glance
-        self.enough: dict[str, float] = its_record["enough"]
+        self.glance, self.bare = glance, its_record["bare"]
 
     def read_candidates(self, image: Pixels, xyxy: Floats, needs: Floats) -> Readings:
         """Where both have read a box, its `face` is their geometric mean, which the reader lifts to a root at most."""
         crops = cut(image, xyxy, self.side, CONTEXT)
         read = _readings(self.glance(crops), xyxy)
-        rows = zip(*(part.tolist() for part in (read.face, needs, read.wear, read.kind, xyxy)), strict=True)
-        hard = [
-            i
-            for i, (face, need, wear, kind, box) in enumerate(rows)
-            if face >= need**2 and not (face**2 >= need and self._is_plain(wear, kind, box[3] - box[1]))
-        ]
-        if hard:
+        is_bare = (read.face**2 >= needs) & (read.wear[:, self.wears.index(Wear.NO_MASK)] >= self.bare)
+        [hard] = ((read.face >= needs**2) & ~is_bare).nonzero()
+        if len(hard):
             studied = self._study(image, xyxy[hard], crops[hard])
             read.face[hard] = np.sqrt(read.face[hard] * studied.face)
             read.wear[hard], read.kind[hard], read.landmarks[hard] = studied.wear, studied.kind, studied.landmarks
         return read
-
-    def _is_plain(self, wear: list[float], kind: list[float], height: float) -> bool:
-        """A bare face, or a mask too small to show the detail that the reader would go by."""
-        wears, enough = dict(zip(self.wears, wear, strict=True)), self.enough
-        is_small_mask = height < LEAST_TWICE and wears[Wear.MASK] >= enough["mask"] and max(kind) >= enough["kind"]
-        return is_small_mask or wears[Wear.NO_MASK] >= enough["bare"]
 
 
 def _readings(outputs: list[Floats], xyxy: Floats) -> Readings:
