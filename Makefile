@@ -5,6 +5,7 @@ MAKEFLAGS += --jobs=3
 
 demo: .venv/base
 	.venv/bin/maskwatch demo
+	@echo "For your own photos: . .venv/bin/activate && maskwatch check PHOTO"
 
 test: .venv/dev .venv/mediamtx debian-packages
 	.venv/bin/ruff check .
