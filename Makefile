@@ -14,6 +14,8 @@ test: .venv/dev .venv/mediamtx debian-packages
 	PATH="$(CURDIR)/.venv/mediamtx/bin:$$PATH" OMP_WAIT_POLICY=PASSIVE .venv/bin/pytest --numprocesses 2 --dist loadfile
 
 .venv/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
+		|| { echo "maskwatch needs Python 3.11 or later. Name one, as in: make demo PYTHON=python3.12" >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/base: pyproject.toml | .venv/bin/pip
