@@ -1,5 +1,7 @@
 """What several commands share."""
 
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,7 +52,12 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        advice = f"in maskwatch's source folder, run: pip install '.[{extra}]'"
+        # A bare `pip` may be another environment's, and without -e it would replace an editable install with a copy.
+        install, clone = [sys.executable, "-m", "pip", "install"], Path(__file__).parents[3]
+        if (clone / "src" / "maskwatch").is_dir():
+            advice = f"run: {shlex.join([*install, '-e', f'{clone}[{extra}]'])}"
+        else:
+            advice = f"in maskwatch's source folder, run: {shlex.join([*install, f'.[{extra}]'])}"
         raise MaskwatchError(f"this needs {error.name}, which the {extra} extra brings; {advice}") from error
 
 
