@@ -34,13 +34,17 @@ COMPARED = {
 def bench(
     sources: Annotated[
         list[str] | None,
-        Argument(metavar="[SOURCE]...", help="Photos and video files.  [default: the labelled photos, or the demo's]"),
+        Argument(metavar="SOURCE", help="Photos and video files.  [default: the labelled photos, or the demo's]"),
     ] = None,
     models: Annotated[
         list[str] | None, Option("--model", metavar="DIR", help="A model folder, or `bundled`. May be repeated.")
     ] = None,
-    runtimes: Annotated[list[Runtime] | None, Option("--runtime", help="May be repeated.")] = None,
-    precisions: Annotated[list[Precision] | None, Option("--precision", help="May be repeated.")] = None,
+    runtimes: Annotated[
+        list[Runtime] | None, Option("--runtime", help="What runs the models. May be repeated.")
+    ] = None,
+    precisions: Annotated[
+        list[Precision] | None, Option("--precision", help="Which model files run. May be repeated.")
+    ] = None,
     labels: Annotated[
         Path | None, Option(metavar="PATH", exists=True, help="Also measure accuracy on these, as `eval` does.")
     ] = None,

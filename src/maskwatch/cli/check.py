@@ -32,7 +32,7 @@ def check(
     sources: Annotated[
         list[str],
         Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="Photos, videos, folders, patterns, rtsp:// or http:// addresses, or a webcam's number.",
         ),
     ],

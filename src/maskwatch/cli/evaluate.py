@@ -59,7 +59,12 @@ def compare(before: dict[str, Any], after: dict[str, Any]) -> None:
 
 def evaluate(
     labels: Annotated[
-        Path, Argument(exists=True, help="A folder of COCO, Pascal VOC, YOLO or class folders; or a COCO file or CSV.")
+        Path,
+        Argument(
+            metavar="LABELS",
+            exists=True,
+            help="A folder of COCO, Pascal VOC, YOLO or class folders; or a COCO file or CSV.",
+        ),
     ],
     photos: Annotated[
         Path | None,

@@ -17,7 +17,7 @@ Name = Annotated[str, Argument(metavar="NAME")]
 @app.command()
 def add(
     name: Name,
-    photos: Annotated[list[str], Argument(metavar="PHOTO...", help="Photos or folders, with one face in each photo.")],
+    photos: Annotated[list[str], Argument(metavar="PHOTO", help="Photos or folders, with one face in each photo.")],
     as_json: options.Json = False,
     data: options.Data = None,
     embedder: options.Embedder = None,

@@ -12,12 +12,12 @@ from maskwatch.core.policy import Policy
 def serve(
     sources: Annotated[
         list[str] | None,
-        Argument(metavar="[SOURCE]...", help="rtsp:// or http:// addresses, webcams' numbers, or videos to loop."),
+        Argument(metavar="SOURCE", help="rtsp:// or http:// addresses, webcams' numbers, or videos to loop."),
     ] = None,
     config: Annotated[
         Path | None, Option(metavar="FILE", exists=True, dir_okay=False, help="A site's settings, in TOML.")
     ] = None,
-    port: Annotated[int | None, Option(metavar="N", min=0, max=65535, help="[default: 8470]")] = None,
+    port: Annotated[int | None, Option(metavar="N", min=0, max=65535, help="The HTTP port.  [default: 8470]")] = None,
     host: Annotated[str | None, Option(metavar="ADDRESS", help="Where to listen.  [default: 127.0.0.1]")] = None,
     data: options.Data = None,
     policy: Annotated[Policy | None, Option(case_sensitive=False, help="Which masks pass at each SOURCE.")] = None,
@@ -26,7 +26,7 @@ def serve(
     embedder: options.Embedder = None,
     model: options.Model = None,
 ) -> None:
-    """Watch cameras unattended, with a dashboard, an API, MQTT and webhooks.
+    """Watch cameras, with a dashboard, an API, MQTT and webhooks.
 
     The token is MASKWATCH_TOKEN, or else the file `token` in the data folder, which the first start makes.
     """

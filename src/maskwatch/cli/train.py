@@ -27,7 +27,7 @@ def _changes(settings: list[str], steps: int | None) -> dict[str, object]:
 
 def train(
     recipe: Annotated[
-        str | None, Argument(metavar="[RECIPE]", help="What to train; see the list below. --fine-tune needs none.")
+        str | None, Argument(metavar="RECIPE", help="What to train; see the list below. --fine-tune needs none.")
     ] = None,
     data: Annotated[
         Path | None,
@@ -43,7 +43,7 @@ def train(
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
     ] = None,
     show: Annotated[bool, Option("--show", help="Print the settings, and do not train.")] = False,
-    steps: Annotated[int | None, Option(min=1, metavar="N", help="[default: the budget's]")] = None,
+    steps: Annotated[int | None, Option(min=1, metavar="N", help="How long to train.  [default: the budget's]")] = None,
     part: Annotated[str | None, Option(metavar="NAME", help="Train only this one of a recipe's networks.")] = None,
     start: Annotated[
         Path | None, Option(metavar="DIR", exists=True, file_okay=False, help="Start from this model folder's weights.")
@@ -51,7 +51,9 @@ def train(
     fine_tune: Annotated[
         bool, Option("--fine-tune", help="Fit the bundled weights to the data, and compare. Their terms then apply.")
     ] = False,
-    device: Annotated[str | None, Option(metavar="cpu|cuda", help="[default: cuda where there is one]")] = None,
+    device: Annotated[
+        str | None, Option(metavar="cpu|cuda", help="What trains.  [default: cuda where there is one]")
+    ] = None,
     threads: options.Threads = None,
 ) -> None:
     """Train the engine's own networks, or a paper's.
