@@ -39,7 +39,10 @@ def _listen(config: Config, keys: Keys) -> socket.socket:
         listener = socket.create_server(address, family=family)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-        raise ConfigError(f"cannot listen on {config.host} port {config.port}: {str(cause).lower()}") from error
+        advice = "choose another --host or --port"
+        raise ConfigError(
+            f"cannot listen on {config.host} port {config.port}: {str(cause).lower()}; {advice}"
+        ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
