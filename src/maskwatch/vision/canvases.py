@@ -44,7 +44,8 @@ def fit(image: Pixels, zoom: float) -> tuple[Pixels, Floats]:
 def window(image: Pixels, wanted: Floats, zoom: float) -> tuple[Pixels, Floats, Floats]:
     """As `fit`, for a part of the picture that holds the box `wanted`; and that part's box."""
     size = np.array(image.shape[1::-1])
-    need = np.minimum(boxes.sizes(wanted), size) * zoom
+    wanted = boxes.clip(np.nan_to_num(wanted), *size)  # a broken model may give any box
+    need = boxes.sizes(wanted) * zoom
     holding = [canvas for canvas in WINDOWS if (need <= np.multiply(canvas, MOST_STRETCH)).all()]
     if not holding:
         return *fit(image, zoom), np.array([0, 0, *size], float)
