@@ -121,3 +121,9 @@ def spawn(*args, **options):
 
 def records(run):
     return [json.loads(line) for line in run.stdout.splitlines()]
+
+
+def strays(home):
+    """Whatever lies in a home folder besides the cache of compiled models."""
+    cache = home / ".cache" / "maskwatch" / "compiled"
+    return [path for path in home.rglob("*") if not (cache.is_relative_to(path) or path.parent == cache)]

@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from ai_edge_litert.interpreter import Interpreter
-from conftest import invoke, records
+from conftest import invoke, records, strays
 from onnx import parser
 from PIL import Image
 
@@ -174,7 +174,7 @@ for format, precision in (("openvino", "float16"), ("litert", "float")):
     env = {"HOME": str(home), "PYTHONPATH": str(SAMPLE.parents[2])}
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=env)
     assert [json.loads(line)["format"] for line in run.stdout.splitlines()] == ["openvino", "litert"], run.stderr
-    assert not list(home.iterdir())
+    assert not strays(home)
 
 
 def test_bench_compares_models_and_runtimes(exported, labelled, tmp_path):

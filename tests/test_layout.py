@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from conftest import ROOT
+from conftest import ROOT, strays
 
 LAYERS = ["cli", "service", "lab", "people", "store", "streams", "vision", "media", "core"]
 SOURCE = ROOT / "src" / "maskwatch"
@@ -61,8 +61,4 @@ maskwatch.Checker(runtime={runtime!r}).check(maskwatch.media.photos.SAMPLE)
         pytest.importorskip("maskwatch.vision.runtimes.on_openvino")
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env={"HOME": str(tmp_path)})
     assert (run.returncode, run.stdout) == (0, ""), run.stderr
-    kept = [
-        path for path in tmp_path.rglob("*") if path.is_file() and path.parent != tmp_path / ".cache/maskwatch/compiled"
-    ]
-    folders = {path.name for path in tmp_path.rglob("*") if path.is_dir()} - {".cache", "maskwatch", "compiled"}
-    assert not kept and not folders, "both runtimes keep a telemetry id in the home folder"
+    assert not strays(tmp_path), "both runtimes keep a telemetry id in the home folder"
