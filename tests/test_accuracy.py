@@ -24,12 +24,12 @@ def scenes(data):
 
 
 def test_scenes(scenes):
-    assert scenes["errors"] <= 18
+    assert scenes["errors"] <= 16
     assert scenes["right"]["incorrect"] >= 70
     assert scenes["right"]["covered"] >= 55
-    assert scenes["taken_for_mask"]["no_mask"] <= 1.5
-    assert scenes["taken_for_mask"]["incorrect"] <= 12
-    assert scenes["taken_for_mask"]["covered"] <= 15
+    assert scenes["taken_for_mask"]["no_mask"] <= 1
+    assert scenes["taken_for_mask"]["incorrect"] <= 8
+    assert scenes["taken_for_mask"]["covered"] <= 10
 
 
 def test_int8_costs_little(scenes, data):

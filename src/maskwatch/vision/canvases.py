@@ -9,7 +9,7 @@ from maskwatch.core import boxes
 from maskwatch.core.boxes import Floats, Pixels
 from maskwatch.media.resample import resize_onto
 
-CANVASES = ((96, 96), (256, 256), (512, 288), (352, 416))
+CANVASES = ((96, 96), (256, 192), (256, 288), (384, 224), (448, 256), (256, 384), (512, 288))
 WINDOWS = (*CANVASES[1:], (896, 256), (896, 512), (640, 896))
 """For a part of a picture. Small faces mostly stand in a band."""
 STEP = 64
@@ -28,7 +28,7 @@ def _canvas(width: int, height: int, zoom: float) -> tuple[int, int]:
     wanted = width * height * zoom**2
     shares = {canvas: math.prod(_filling(width, height, *canvas)) / wanted for canvas in CANVASES}
     if near := [canvas for canvas in CANVASES if shares[canvas] > 0.7 and math.prod(canvas) < 2.4 * wanted]:
-        return min(near, key=lambda canvas: math.prod(canvas) / wanted + 4 * max(0, 1 - shares[canvas]))
+        return min(near, key=lambda canvas: math.prod(canvas) / wanted + 2.5 * max(0, 1 - shares[canvas]))
     step = STEP * (2 if min(width, height) * zoom > 8 * STEP else 1)
     return step * max(1, round(width * zoom / step)), step * max(1, round(height * zoom / step))
 

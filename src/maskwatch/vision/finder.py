@@ -13,13 +13,15 @@ from maskwatch.vision.canvases import fit, window
 from maskwatch.vision.runtimes import Session
 from maskwatch.vision.stages import Finder, sigmoid
 
+FIRST_LOOK = ((0, 45_000, 106_000, 237_000, 600_000, 900_000), (0, 45_000, 45_000, 100_000, 100_000, 150_000))
+"""Pictures' pixels, and their first looks'. Where a picture is small, a closer look soon makes up for a coarse one."""
 CLOSER_PIXELS, CLOSER_ZOOM = 600_000, 1.15
 CROWD_PIXELS, CROWD_ZOOM = 12_000_000, 1.5
-SURE, SMALL, FAINT, TINY = 0.43, 24, 0.34, 20
+SURE, SMALL, FAINT, TINY = 0.43, 20, 0.34, 15
 """Two sure faces under SMALL input pixels, or a faint one under TINY, suggest more than the first look can see."""
 AROUND, MARGIN, EDGE = 0.25, 32, 4
 """A closer look takes in the small boxes that score AROUND, with a MARGIN, and trusts none within EDGE of a cut."""
-LARGEST = 210
+LARGEST = 224
 """Faces taller than this, in input pixels, are left to a smaller look."""
 SHRINK = 4.5
 HINT, HINT_HEIGHT, HINTS_UP_TO = 0.2, 160, 420
@@ -46,6 +48,8 @@ class _Look:
     def hints_at_smaller(self) -> bool:
         if self.scores[self.heights < TINY].max(initial=0) >= FAINT:
             return True
+        if self.scores.max(initial=0) < SURE:  # with nobody else in view, any hint is worth a look
+            return bool((self.heights < SMALL).any())
         small = (self.scores >= SURE) & (self.heights < SMALL)
         return len(boxes.suppress(self.xyxy[small], self.scores[small], SAME_FACE)) > 1
 
@@ -56,15 +60,17 @@ class GridFinder(Finder):
     def __init__(self, session: Session, record: dict[str, Any], crowd: bool = False) -> None:
         self.session, self.threshold, self.min_score = session, record["threshold"], ALONE
         self.pixels = CROWD_PIXELS if crowd else record["pixels"]
-        self.zoom = CROWD_ZOOM if crowd else 1.0
+        self.crowd = crowd
 
     def find(self, image: Pixels) -> tuple[Floats, Floats]:
         """Boxes (n, 4) and scores (n,), best first. The threshold is low: the reader has the last word."""
         height, width = image.shape[:2]
-        view, scale = fit(image, min(self.zoom, math.sqrt(self.pixels / (width * height))))
+        area = width * height
+        wanted = area * CROWD_ZOOM**2 if self.crowd else float(np.interp(area, *FIRST_LOOK))
+        view, scale = fit(image, math.sqrt(min(wanted, self.pixels) / area))
         look = self._look(view, scale)
         xyxy, scores = look.xyxy, look.scores
-        closer = min(CLOSER_ZOOM, math.sqrt(CLOSER_PIXELS / (width * height)))
+        closer = min(CLOSER_ZOOM, math.sqrt(CLOSER_PIXELS / area))
         if closer > 1.15 * scale[1] and look.hints_at_smaller():
             xyxy, scores = self._look_closer(image, look, closer)
         while min(view.shape[:2]) > (LARGEST if look.hints_at_larger() else HINTS_UP_TO):
@@ -78,7 +84,8 @@ class GridFinder(Finder):
     def _look_closer(self, image: Pixels, first: _Look, zoom: float) -> tuple[Floats, Floats]:
         """The first look's boxes and scores, with those of a closer one in their place about its small ones."""
         height, width = image.shape[:2]
-        small, margin = first.xyxy[(first.heights < SMALL) & (first.scores >= AROUND)], MARGIN / zoom
+        hints = np.where(first.heights < SMALL, first.scores, 0)
+        small, margin = first.xyxy[hints >= min(AROUND, hints.max())], MARGIN / zoom
         wanted = np.concatenate([small[:, :2].min(0) - margin, small[:, 2:].max(0) + margin])
         view, scale, edges = window(image, wanted, zoom)
         look, inward = self._look(view, scale), np.array([1, 1, -1, -1]) * EDGE / zoom

@@ -93,7 +93,7 @@ class ReaderRecipe(Recipe):
     def record(self) -> dict[str, Any]:
         labels = [label for pool in self.portraits.pools.values() for _, label in pool]
         taught = sorted({word for label in labels for word in (label.wear, label.kind) if word})
-        thresholds = {"face": 0.44, "mask": 0.7, "breach": 0.35, "bare_odds": 2.5, "medical": 0.6, "cloth": 0.45}
+        thresholds = {"face": 0.44, "mask": 0.7, "breach": 0.35, "bare_odds": 2.5, "medical": 0.64, "cloth": 0.45}
         return {
             "side": SIDE,
             "wears": SEEN_WEARS,
