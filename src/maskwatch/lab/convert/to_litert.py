@@ -71,8 +71,11 @@ def _ranges(content: bytes, made: Translation, source: Source) -> dict[str, dict
                 ends[index].append((values.min(), values.max()))
     ranges = {0: (0.0, 255.0)}
     for index, seen in ends.items():
-        (least, most), share = np.transpose(seen), 0 if index in made.outputs.values() else CLIPPED
-        ranges[index] = np.quantile(least, share), np.quantile(most, 1 - share)
+        least, most = np.transpose(seen)
+        if index in made.outputs.values():  # photos without a false box must not leave a reader unable to say no
+            ranges[index] = min(least.min(), -most.max()), most.max()
+        else:
+            ranges[index] = np.quantile(least, CLIPPED), np.quantile(most, 1 - CLIPPED)
     return {
         made.graph.tensors[index].name: {
             key: np.array(end, np.float32, ndmin=len(made.graph.shape(index)))
