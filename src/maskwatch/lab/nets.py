@@ -144,7 +144,7 @@ class ReaderNet(nn.Module):
 
 
 class GlanceNet(nn.Module):
-    """The reader's input and outputs from a few plain convolutions, in a fifth of its time."""
+    """The reader's input and outputs from a few plain convolutions, in a third of its time or less."""
 
     def __init__(self) -> None:
         super().__init__()

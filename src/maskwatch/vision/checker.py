@@ -30,7 +30,7 @@ class Checker:
         policy: Which masks pass: `any`, `medical` or `respirator`.
         threads: How many threads the networks use for one picture.
         model: A model folder, in place of the bundled weights.
-        crowd: Look for faces at up to 12 megapixels, not a fifth of one. Slower; for small faces in large pictures.
+        crowd: Look for faces at up to 12 megapixels, not at 0.15 or less. Slower; for small faces in large pictures.
         min_score: The least score to report, in place of the model's own.
         runtime: A `Runtime`. By default, the one that the files need; for ONNX, OpenVINO where it is installed.
         precision: A `Precision`. By default, int8 on a CPU if the model has it.
